@@ -5,6 +5,7 @@ JRuby::Util.load_ext("d2o.ruby.stock.StockLibrary")
 
 require "d2o/stock/inheritance"
 require "d2o/stock/io"
+require "d2o/stock/monitor" if defined?(Monitor)
 require "d2o/stock/pipes"
 require "d2o/stock/polling"
 require "d2o/stock/process"
@@ -21,6 +22,7 @@ module H2O
     # Wraps a library as its Java half loads, which happens once by whatever route the library is required.
     module ExtensionHook
       WRAPPERS = {
+        "org.jruby.ext.monitor.MonitorLibrary" => "d2o/stock/monitor",
         "org.jruby.ext.socket.SocketLibrary" => "d2o/stock/socket",
         "org.jruby.ext.openssl.OpenSSL" => "d2o/stock/openssl"
       }.freeze

@@ -2,6 +2,8 @@ package d2o.ruby;
 
 import d2o.core.Product;
 import d2o.ruby.fiber.Fibers;
+import d2o.ruby.isolation.FramePatch;
+import d2o.ruby.isolation.MatchState;
 import d2o.ruby.rack.RackBridge;
 import d2o.ruby.rack.RackCall;
 import java.io.InputStream;
@@ -20,8 +22,14 @@ record Interpreter(Ruby runtime, Fibers fibers, RackBridge bridge) {
     private static final String JAR = "uri:classloader:";
     private static final String OWN_RUBY = JAR + "/ruby";
 
+    Interpreter {
+        FramePatch.install(); // The runtime may be that of a JRuby program which embeds d2o.
+        MatchState.verify(runtime.getCurrentContext());
+    }
+
     /** A runtime with nothing of ours loaded yet. RubyGems is left for the first {@code require} that needs it. */
     static Ruby newRuntime() {
+        FramePatch.install();
         RubyInstanceConfig config = new RubyInstanceConfig();
         config.setLoader(Interpreter.class.getClassLoader());
         config.setDisableGems(true);

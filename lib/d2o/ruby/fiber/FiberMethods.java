@@ -4,6 +4,7 @@ import static org.jruby.api.Convert.asBoolean;
 import static org.jruby.api.Convert.asFixnum;
 import static org.jruby.api.Error.argumentError;
 
+import d2o.ruby.isolation.MatchState;
 import java.lang.ref.Reference;
 import java.time.Duration;
 import org.jruby.RubyKernel;
@@ -49,7 +50,9 @@ public final class FiberMethods {
         @JRubyMethod(module = true, visibility = Visibility.PRIVATE)
         public static IRubyObject task(ThreadContext context, IRubyObject self, Block block) {
             Fibers fibers = Fibers.of(context);
-            Task task = new Task(fibers, Job.current(context), required(context, block, "task"));
+            RubyProc work = required(context, block, "task");
+            Task task = new Task(
+                    fibers, Job.current(context), work, MatchState.of(context).fork(context, work));
             handOver(context, () -> {
                 if (fibers.tryStart(task)) return;
                 task.finish();

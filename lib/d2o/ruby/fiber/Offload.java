@@ -3,6 +3,9 @@ package d2o.ruby.fiber;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import d2o.core.Platform;
+import d2o.ruby.isolation.JavaThreadState;
+import d2o.ruby.isolation.MatchState;
+import d2o.ruby.isolation.Matches;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.RejectedExecutionException;
@@ -63,9 +66,10 @@ public final class Offload implements AutoCloseable {
             String what,
             CompletableFuture<IRubyObject> result,
             Function<ThreadContext, IRubyObject> work) {
+        Matches matches = MatchState.of(context).current();
         try {
             pool.execute(() -> {
-                if (!result.isDone()) complete(result, context.runtime.getCurrentContext(), work);
+                if (!result.isDone()) complete(result, context.runtime.getCurrentContext(), matches, work);
             });
         } catch (RejectedExecutionException _) {
             throw RubyErrors.overloaded(context, "too much work is waiting for " + what);
@@ -88,14 +92,20 @@ public final class Offload implements AutoCloseable {
     }
 
     private static void complete(
-            CompletableFuture<IRubyObject> result, ThreadContext context, Function<ThreadContext, IRubyObject> work) {
+            CompletableFuture<IRubyObject> result,
+            ThreadContext context,
+            Matches matches,
+            Function<ThreadContext, IRubyObject> work) {
+        JavaThreadState thread = new JavaThreadState();
         try {
+            MatchState.of(context).use(matches);
             result.complete(work.apply(context));
         } catch (Throwable e) {
             result.completeExceptionally(e);
         } finally {
             // The next block gets a new Ruby thread, with nothing left of this one.
             context.getThread().dispose();
+            thread.reset();
         }
     }
 

@@ -2,6 +2,8 @@ package d2o.ruby.fiber;
 
 import d2o.core.Exchange;
 import d2o.http.Failure;
+import d2o.ruby.isolation.MatchState;
+import d2o.ruby.isolation.Matches;
 import java.time.Duration;
 import org.jruby.RubyProc;
 import org.jruby.exceptions.RaiseException;
@@ -13,20 +15,23 @@ final class Task extends Job {
     private static final Duration TIMEOUT_WITHOUT_PARENT = Duration.ofSeconds(10);
 
     private final RubyProc block;
+    private final Matches matches;
     private final @Nullable Exchange exchange;
 
-    Task(Fibers fibers, @Nullable Job parent, RubyProc block) {
+    Task(Fibers fibers, @Nullable Job parent, RubyProc block, Matches matches) {
         super(
                 fibers,
                 parent == null ? fibers.home() : parent.loop(),
                 parent == null ? TIMEOUT_WITHOUT_PARENT : parent.timeoutOfTasks());
         this.block = block;
+        this.matches = matches;
         this.exchange = parent == null ? null : parent.exchange();
         if (parent != null) shareErrandsOf(parent);
     }
 
     @Override
     protected void run(ThreadContext context) {
+        MatchState.of(context).use(matches);
         block.call(context);
     }
 

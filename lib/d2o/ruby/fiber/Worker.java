@@ -1,6 +1,7 @@
 package d2o.ruby.fiber;
 
 import d2o.http.Failure;
+import d2o.ruby.isolation.FiberState;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
@@ -8,7 +9,6 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.stream.Stream;
 import org.jruby.Ruby;
-import org.jruby.RubyHash;
 import org.jruby.RubyThread;
 import org.jruby.exceptions.RaiseException;
 import org.jruby.exceptions.ThreadKill;
@@ -42,6 +42,7 @@ final class Worker {
     /** The worker that created the Fiber being resumed, and so schedules it. */
     private @Nullable Worker lender;
 
+    private @Nullable FiberState state;
     private boolean finished;
 
     // Written by the worker alone. The watchdog and the status page may see them late.
@@ -156,8 +157,8 @@ final class Worker {
         if (context == null || ruby.stop_p(context).isTrue()) return null;
         Object blocker = LockSupport.getBlocker(parked);
         boolean onLock = blocker != null && blocker.getClass().getNestHost() == ReentrantLock.class;
-        Thread.State state = parked.getState();
-        return onLock || state == Thread.State.BLOCKED || state == Thread.State.RUNNABLE ? LOCK_PATIENCE : null;
+        Thread.State status = parked.getState();
+        return onLock || status == Thread.State.BLOCKED || status == Thread.State.RUNNABLE ? LOCK_PATIENCE : null;
     }
 
     /** Resumes a script's own Fiber, which another request of this runtime may have created. */
@@ -172,9 +173,11 @@ final class Worker {
         inner.setInternalVariable(KEY, this);
         lender = creator;
         innermost = inner;
+        if (state != null) state.resuming(inner);
         try {
             return fiber.resume(context, values);
         } finally {
+            if (state != null) state.resumed(fiber, inner);
             innermost = caller;
             lender = formerLender;
             caller.setFiberCurrentThread(ownParent);
@@ -215,6 +218,7 @@ final class Worker {
         innermost = own;
         context.getThread().setInternalVariable(KEY, this);
         thread = Thread.currentThread();
+        state = new FiberState(context);
         for (Job next; (next = awaitJob()) != null; ) {
             if (!dropStrayInterrupts(context)) {
                 job = null;
@@ -225,8 +229,7 @@ final class Worker {
             run(context, next);
             pool.scheduler().leave(this);
             job = null;
-            if (retired) break;
-            forgetRequest(context);
+            if (!state.reset() || retired) break;
             pool.release(this);
         }
         finished = true;
@@ -266,16 +269,6 @@ final class Worker {
             } catch (ThreadKill _) {
                 return false;
             }
-        }
-    }
-
-    private static void forgetRequest(ThreadContext context) {
-        context.getThread().clearFiberLocals();
-        context.getThread().clearThreadLocals();
-        context.setErrorInfo(context.nil);
-        context.setLastExitStatus(context.nil);
-        if (context.getFiber().storage(context) instanceof RubyHash storage) {
-            storage.visitAll(context, (_, _, key, _, _) -> ThreadFiber.op_aset(context, storage, key, context.nil));
         }
     }
 }

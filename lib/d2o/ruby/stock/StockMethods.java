@@ -67,6 +67,12 @@ public final class StockMethods {
         return asBoolean(context, descriptor.awaitRoom(context, nanos(context, time)));
     }
 
+    @JRubyMethod(name = "guard_monitor", meta = true)
+    public static IRubyObject guardMonitor(ThreadContext context, IRubyObject self, IRubyObject monitor) {
+        Locks.defineForMonitor(context, (RubyModule) monitor);
+        return context.nil;
+    }
+
     @JRubyMethod(name = "descriptors?", meta = true)
     public static IRubyObject hasDescriptors(ThreadContext context, IRubyObject self) {
         return asBoolean(context, Readiness.isAvailable());

@@ -1,5 +1,6 @@
 package d2o.ruby.stock;
 
+import java.util.function.BiFunction;
 import java.util.function.Supplier;
 import org.jruby.RubyModule;
 import org.jruby.internal.runtime.methods.DynamicMethod;
@@ -19,24 +20,46 @@ final class WrappedMethod extends DynamicMethod {
 
     private final DynamicMethod original;
     private final Around around;
+    private final BiFunction<ThreadContext, Block, Block> blockWrapper;
 
-    private WrappedMethod(RubyModule module, DynamicMethod original, Around around) {
+    private WrappedMethod(
+            RubyModule module,
+            DynamicMethod original,
+            Around around,
+            BiFunction<ThreadContext, Block, Block> blockWrapper) {
         super(module, original.getVisibility(), original.getName());
         this.original = original;
         this.around = around;
+        this.blockWrapper = blockWrapper;
     }
 
     /** Does nothing if the module only inherits the method. */
     static void wrap(ThreadContext context, RubyModule module, String name, Around around) {
+        wrap(context, module, name, around, (_, block) -> block);
+    }
+
+    /** Gives the method another block in place of its caller's. */
+    static void wrapBlock(
+            ThreadContext context, RubyModule module, String name, BiFunction<ThreadContext, Block, Block> wrapper) {
+        wrap(context, module, name, (_, _, _, original) -> original.get(), wrapper);
+    }
+
+    private static void wrap(
+            ThreadContext context,
+            RubyModule module,
+            String name,
+            Around around,
+            BiFunction<ThreadContext, Block, Block> blockWrapper) {
         DynamicMethod original = module.getMethodLocation().getMethods().get(name);
         if (original == null || original.isUndefined()) return;
-        module.addMethod(context, name, new WrappedMethod(module, original, around));
+        module.addMethod(context, name, new WrappedMethod(module, original, around, blockWrapper));
     }
 
     @Override
     public IRubyObject call(
             ThreadContext context, IRubyObject self, RubyModule type, String name, IRubyObject[] args, Block block) {
-        return around.call(context, self, args, () -> original.call(context, self, type, name, args, block));
+        Block given = block.isGiven() ? blockWrapper.apply(context, block) : block;
+        return around.call(context, self, args, () -> original.call(context, self, type, name, args, given));
     }
 
     @Override
@@ -46,7 +69,7 @@ final class WrappedMethod extends DynamicMethod {
 
     @Override
     public DynamicMethod dup() {
-        WrappedMethod copy = new WrappedMethod(getImplementationClass(), original, around);
+        WrappedMethod copy = new WrappedMethod(getImplementationClass(), original, around, blockWrapper);
         copy.setVisibility(getVisibility());
         return copy;
     }

@@ -1,0 +1,183 @@
+package d2o.ruby.isolation;
+
+import static java.lang.constant.ConstantDescs.CD_Object;
+import static java.lang.constant.ConstantDescs.CD_boolean;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.lang.classfile.ClassFile;
+import java.lang.classfile.ClassModel;
+import java.lang.classfile.CodeBuilder;
+import java.lang.classfile.CodeElement;
+import java.lang.classfile.CodeModel;
+import java.lang.classfile.Label;
+import java.lang.classfile.MethodModel;
+import java.lang.classfile.instruction.FieldInstruction;
+import java.lang.classfile.instruction.ReturnInstruction;
+import java.lang.constant.ClassDesc;
+import java.lang.constant.MethodTypeDesc;
+import java.lang.invoke.MethodHandles;
+import java.util.List;
+import java.util.Set;
+import java.util.function.BiFunction;
+import java.util.stream.Stream;
+import org.jruby.runtime.Frame;
+import org.jruby.runtime.Visibility;
+import org.jruby.runtime.builtin.IRubyObject;
+
+/**
+ * JRuby keeps {@code $~} and {@code $_} in the {@code Frame} where a block was written, which all calls of the block
+ * share. This changes that class so that a frame which a block has captured asks {@link MatchState} instead.
+ *
+ * <p>Only the bodies of methods change, so a class that is loaded already can still be replaced. The hooks are fields
+ * of a class beside {@code Frame}, because JRuby's class loader may not see ours.
+ */
+public final class FramePatch {
+    private static final ClassDesc FRAME = ClassDesc.of("org.jruby.runtime.Frame");
+    private static final ClassDesc HOOKS = ClassDesc.of("org.jruby.runtime.D2oFrameHooks");
+    private static final ClassDesc HOOK = ClassDesc.of("java.util.function.BiFunction");
+    private static final ClassDesc VALUE = ClassDesc.of("org.jruby.runtime.builtin.IRubyObject");
+    private static final List<String> FIELDS = List.of("backRef", "lastLine");
+    private static final List<String> ACCESSORS = List.of("getBackRef", "setBackRef", "getLastLine", "setLastLine");
+    private static final List<String> CLEARERS = List.of("clear", "clearFrameForBackref");
+
+    private static boolean installed;
+
+    private FramePatch() {}
+
+    /** Best called before the first runtime is made. Throws if JRuby is not as expected, or cannot be changed. */
+    public static synchronized void install() {
+        if (installed) return;
+        try {
+            byte[] patched = patch(original());
+            MethodHandles.Lookup runtime = MethodHandles.privateLookupIn(Visibility.class, MethodHandles.lookup());
+            Class<?> hooks = hooksClass(runtime);
+            boolean defined = tryToDefine(runtime, patched);
+            connect(hooks);
+            if (!defined) Redefinition.replace(Frame.class, patched);
+        } catch (IOException | ReflectiveOperationException e) {
+            throw JRubyInternals.unsupported(e.toString());
+        }
+        installed = true;
+    }
+
+    static byte[] original() throws IOException {
+        try (InputStream in = requireNonNull(Visibility.class.getResourceAsStream("Frame.class"))) {
+            return in.readAllBytes();
+        }
+    }
+
+    static byte[] patch(byte[] original) {
+        ClassModel frame = ClassFile.of().parse(original);
+        Set<String> users = frame.methods().stream()
+                .filter(FramePatch::usesFields)
+                .map(method -> method.methodName().stringValue())
+                .collect(toSet());
+        if (!users.equals(Stream.concat(ACCESSORS.stream(), CLEARERS.stream()).collect(toSet()))) {
+            throw JRubyInternals.unsupported("its Frame keeps $~ and $_ in another way, in " + users);
+        }
+        return ClassFile.of().transformClass(frame, (type, member) -> {
+            if (member instanceof MethodModel method
+                    && isPatched(method.methodName().stringValue())) {
+                type.withMethodBody(
+                        method.methodName(), method.methodType(), method.flags().flagsMask(), code -> {
+                            rewrite(
+                                    method.methodName().stringValue(),
+                                    method.code().orElseThrow(),
+                                    code);
+                        });
+            } else {
+                type.with(member);
+            }
+        });
+    }
+
+    private static boolean usesFields(MethodModel method) {
+        return method.code().stream()
+                .flatMap(CodeModel::elementStream)
+                .anyMatch(element -> element instanceof FieldInstruction access
+                        && FIELDS.contains(access.name().stringValue()));
+    }
+
+    private static boolean isPatched(String method) {
+        return ACCESSORS.contains(method)
+                || List.of("capture", "duplicate", "clearFrameForBackref").contains(method);
+    }
+
+    private static void rewrite(String method, CodeModel body, CodeBuilder code) {
+        if (ACCESSORS.contains(method)) askHookIfCaptured(method, code);
+        if (method.equals("capture")) claimEarlierValues(code);
+        // JRuby leaves $_ in a frame that it will use again.
+        if (method.equals("clearFrameForBackref")) code.aload(0).aconst_null().putfield(FRAME, "lastLine", VALUE);
+        for (CodeElement element : body) {
+            // define_method keeps a copy of the frame for all its calls, without marking it.
+            if (method.equals("duplicate") && element instanceof ReturnInstruction) {
+                code.invokevirtual(FRAME, "capture", MethodTypeDesc.of(FRAME));
+            }
+            code.with(element);
+        }
+    }
+
+    /** {@code if (captured) return hook.apply(this, argument);} */
+    private static void askHookIfCaptured(String accessor, CodeBuilder code) {
+        code.aload(0).getfield(FRAME, "captured", CD_boolean).ifThen(captured -> {
+            captured.getstatic(HOOKS, accessor, HOOK).aload(0).aload(1);
+            apply(captured).checkcast(VALUE).areturn();
+        });
+    }
+
+    /** {@code if (!captured && field != null) field = hook.apply(this, field);} for each field. */
+    private static void claimEarlierValues(CodeBuilder code) {
+        for (String field : FIELDS) {
+            Label done = code.newLabel();
+            code.aload(0).getfield(FRAME, field, VALUE).ifnull(done);
+            code.aload(0).getfield(FRAME, "captured", CD_boolean).ifne(done);
+            code.aload(0).getstatic(HOOKS, "claim", HOOK).aload(0).aload(0).getfield(FRAME, field, VALUE);
+            apply(code).checkcast(VALUE).putfield(FRAME, field, VALUE).labelBinding(done);
+        }
+    }
+
+    private static CodeBuilder apply(CodeBuilder code) {
+        return code.invokeinterface(HOOK, "apply", MethodTypeDesc.of(CD_Object, CD_Object, CD_Object));
+    }
+
+    private static Class<?> hooksClass(MethodHandles.Lookup runtime) throws IllegalAccessException {
+        try {
+            return runtime.findClass(HOOKS.packageName() + "." + HOOKS.displayName());
+        } catch (ClassNotFoundException _) {
+            return runtime.defineClass(ClassFile.of().build(HOOKS, type -> {
+                for (String hook :
+                        Stream.concat(ACCESSORS.stream(), Stream.of("claim")).toList()) {
+                    type.withField(hook, HOOK, ClassFile.ACC_PUBLIC | ClassFile.ACC_STATIC);
+                }
+            }));
+        }
+    }
+
+    /** False if the class is loaded already. */
+    private static boolean tryToDefine(MethodHandles.Lookup runtime, byte[] patched) throws IllegalAccessException {
+        try {
+            runtime.defineClass(patched);
+            return true;
+        } catch (LinkageError e) {
+            if (e.getClass() != LinkageError.class) throw e;
+            return false;
+        }
+    }
+
+    /** This loads {@code Frame}. */
+    private static void connect(Class<?> hooks) throws ReflectiveOperationException {
+        connect(hooks, "getBackRef", (frame, nil) -> MatchState.get(frame, FrameVariable.LAST_MATCH, nil));
+        connect(hooks, "setBackRef", (frame, value) -> MatchState.set(frame, FrameVariable.LAST_MATCH, value));
+        connect(hooks, "getLastLine", (frame, nil) -> MatchState.get(frame, FrameVariable.LAST_LINE, nil));
+        connect(hooks, "setLastLine", (frame, value) -> MatchState.set(frame, FrameVariable.LAST_LINE, value));
+        connect(hooks, "claim", (_, value) -> MatchState.claim(value));
+    }
+
+    private static void connect(Class<?> hooks, String name, BiFunction<Frame, IRubyObject, IRubyObject> hook)
+            throws ReflectiveOperationException {
+        hooks.getField(name).set(null, hook);
+    }
+}

@@ -1,0 +1,4 @@
+# frozen_string_literal: true
+
+# Keeps a timeout from leaving a Monitor locked.
+H2O::Native.guard_monitor(Monitor)
