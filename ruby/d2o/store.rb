@@ -11,8 +11,11 @@ module H2O
     # Redis cannot be reached, or refuses.
     class Unavailable < Error; end
 
-    # There is no room for another counter.
+    # There is no room for another entry of add or incr.
     class Full < Error; end
+
+    # A fetch has waited for two runs of the block by other callers, and neither gave a value.
+    class FetchFailed < Error; end
 
     # The entry in Redis was written by something else, or in another version of the format.
     class FormatError < RuntimeError; end
@@ -32,7 +35,7 @@ module H2O
         Native::Store.set(key, value, ttl_in(Options.with_defaults(options, WRITING)))
       end
 
-      # Sets the value only if the key is free, and returns whether it was.
+      # Sets the value only if the key is free, and returns whether it was. The entry is never evicted.
       def add(key, value, options = NO_OPTIONS)
         Native::Store.add(key, value, ttl_in(Options.with_defaults(options, WRITING)))
       end

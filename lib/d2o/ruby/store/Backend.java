@@ -37,6 +37,12 @@ interface Backend {
         return true;
     }
 
-    /** Ends the lease, if it is still that of {@code holder}. Never waits or fails. */
-    default void release(ThreadContext context, String key, String holder) {}
+    /** From now on, a {@link #set} or {@link #delete} of the key makes the {@link #fill} of this holder fail. */
+    void watch(ThreadContext context, String key, String holder);
+
+    /** Stores a computed value if the key is free. Returns false, and stores nothing, if the value is out of date. */
+    boolean fill(ThreadContext context, String key, String holder, String value, @Nullable Duration ttl);
+
+    /** Ends the watch and the lease of {@code holder}, if it still has them. Never waits or fails. */
+    void release(ThreadContext context, String key, String holder);
 }

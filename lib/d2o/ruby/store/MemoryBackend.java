@@ -3,65 +3,79 @@ package d2o.ruby.store;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.Expiry;
+import d2o.ruby.store.Entry.Kind;
 import java.time.Duration;
+import java.util.HashSet;
 import java.util.OptionalLong;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jruby.runtime.ThreadContext;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Entries in this server's heap. Half of the room is for values, which are evicted to make room. The other half is for
- * counters, which never are: otherwise a client could flood the store to reset the counter that limits it.
+ * Entries in this server's heap. Half of the room is for values, which are evicted to make room: first those that
+ * {@code fetch} can compute again. The other half is for what {@code add} and {@code incr} wrote, which never is:
+ * otherwise a client could flood the store to reset the counter that limits it, or to have a thing done twice.
  *
  * <p>Caffeine's locks are taken by Ruby threads alone, as its upkeep runs on the caller. No event loop comes here.
  */
 final class MemoryBackend implements Backend {
-    /** Roughly what an entry takes beside its text: two Strings, two nodes and the record. */
-    private static final int OVERHEAD_BYTES = 192;
-
     private static final long NEVER = Long.MAX_VALUE;
 
-    /** @param expiresAt on the scale of {@link #now} */
-    private record Entry(String value, long expiresAt, int bytes, boolean counter) {}
-
     private final long origin = System.nanoTime();
-    private final AtomicLong counterBytes = new AtomicLong();
-    private volatile long counterRoom;
+    private final AtomicLong valueBytes = new AtomicLong();
+    private final AtomicLong pinnedBytes = new AtomicLong();
+    private final EvictionOrder fetched = new EvictionOrder();
+    private final EvictionOrder set = new EvictionOrder();
+    private volatile long roomOfEachHalf;
+
+    /** For each key, the holders that may still fill it. A Set is only touched while its key is being computed. */
+    private final ConcurrentMap<String, Set<String>> watchers = new ConcurrentHashMap<>();
 
     private final Cache<String, Entry> cache = Caffeine.newBuilder()
             .executor(Runnable::run)
-            .maximumWeight(0)
-            // Caffeine never evicts what weighs nothing.
-            .<String, Entry>weigher((_, entry) -> entry.counter() ? 0 : entry.bytes())
-            .expireAfter(Expiry.<String, Entry>writing((_, entry) -> Duration.ofNanos(entry.expiresAt() - now())))
+            .expireAfter(Expiry.<String, Entry>writing((_, entry) -> Duration.ofNanos(entry.expiresAt - now())))
             .<String, Entry>removalListener((_, entry, _) -> {
-                if (entry != null && entry.counter()) counterBytes.addAndGet(-entry.bytes());
+                if (entry != null) uncount(entry);
             })
             .build();
 
     void resize(long bytes) {
-        counterRoom = bytes / 2;
-        cache.policy().eviction().orElseThrow().setMaximum(bytes / 2);
+        roomOfEachHalf = bytes / 2;
+        evictAllBut(null);
     }
 
     @Override
     public @Nullable String get(ThreadContext context, String key) {
         Entry entry = cache.getIfPresent(key);
-        return entry == null ? null : entry.value();
+        if (entry == null) return null;
+        if (entry.kind != Kind.PINNED) orderOf(entry).touch(entry);
+        return entry.value;
     }
 
     @Override
     public void set(ThreadContext context, String key, String value, @Nullable Duration ttl) {
-        cache.put(key, entry(key, value, expiry(ttl), false));
+        watchers.remove(key);
+        Entry entry = new Entry(key, value, expiry(ttl), Kind.SET);
+        count(entry);
+        cache.put(key, entry);
+        evictAllBut(entry);
     }
 
     @Override
     public boolean add(ThreadContext context, String key, String value, @Nullable Duration ttl) {
-        return cache.asMap().putIfAbsent(key, entry(key, value, expiry(ttl), false)) == null;
+        if (cache.getIfPresent(key) != null) return false;
+        Entry entry = new Entry(key, value, expiry(ttl), Kind.PINNED);
+        requireRoomFor(entry);
+        return replace(null, entry);
     }
 
     @Override
     public boolean delete(ThreadContext context, String key) {
+        watchers.remove(key);
         return cache.asMap().remove(key) != null;
     }
 
@@ -71,38 +85,94 @@ final class MemoryBackend implements Backend {
             Entry old = cache.getIfPresent(key);
             long sum;
             try {
-                sum = Math.addExact(old == null ? 0 : Long.parseLong(old.value()), by);
+                sum = Math.addExact(old == null ? 0 : Long.parseLong(old.value), by);
             } catch (NumberFormatException | ArithmeticException _) {
                 return OptionalLong.empty();
             }
-            Entry next = entry(key, Long.toString(sum), old == null ? expiry(ttl) : old.expiresAt(), true);
-            if (old == null || !old.counter()) requireRoomFor(next);
-            boolean stored = old == null
-                    ? cache.asMap().putIfAbsent(key, next) == null
-                    : cache.asMap().replace(key, old, next);
-            if (stored) {
-                counterBytes.addAndGet(next.bytes());
-                return OptionalLong.of(sum);
-            }
+            Entry next = new Entry(key, Long.toString(sum), old == null ? expiry(ttl) : old.expiresAt, Kind.PINNED);
+            if (old == null || old.kind != Kind.PINNED) requireRoomFor(next);
+            if (replace(old, next)) return OptionalLong.of(sum);
         }
     }
 
     @Override
     public @Nullable Duration timeLeft(ThreadContext context, String key) {
         Entry entry = cache.getIfPresent(key);
-        if (entry == null || entry.expiresAt() == NEVER) return null;
-        return Duration.ofNanos(Math.max(0, entry.expiresAt() - now()));
+        if (entry == null || entry.expiresAt == NEVER) return null;
+        return Duration.ofNanos(Math.max(0, entry.expiresAt - now()));
     }
 
-    private void requireRoomFor(Entry counter) {
-        if (counterBytes.get() + counter.bytes() <= counterRoom) return;
+    @Override
+    public void watch(ThreadContext context, String key, String holder) {
+        watchers.compute(key, (_, known) -> {
+            Set<String> holders = known == null ? new HashSet<>() : known;
+            holders.add(holder);
+            return holders;
+        });
+    }
+
+    @Override
+    public boolean fill(ThreadContext context, String key, String holder, String value, @Nullable Duration ttl) {
+        Entry entry = new Entry(key, value, expiry(ttl), Kind.FETCHED);
+        AtomicBoolean current = new AtomicBoolean();
+        // In one step with the check, so that a delete comes either before both or after both.
+        watchers.computeIfPresent(key, (_, holders) -> {
+            current.set(holders.contains(holder));
+            if (current.get()) replace(null, entry);
+            return holders;
+        });
+        evictAllBut(entry);
+        return current.get();
+    }
+
+    @Override
+    public void release(ThreadContext context, String key, String holder) {
+        watchers.computeIfPresent(key, (_, holders) -> holders.remove(holder) && holders.isEmpty() ? null : holders);
+    }
+
+    /** Stores {@code next} if its key still has {@code old}, which is null for no entry. */
+    private boolean replace(@Nullable Entry old, Entry next) {
+        count(next);
+        boolean stored = old == null
+                ? cache.asMap().putIfAbsent(next.key, next) == null
+                : cache.asMap().replace(next.key, old, next);
+        if (!stored) uncount(next);
+        return stored;
+    }
+
+    private void evictAllBut(@Nullable Entry newest) {
+        if (valueBytes.get() > roomOfEachHalf) cache.cleanUp();
+        while (valueBytes.get() > roomOfEachHalf) {
+            Entry oldest = fetched.pollOldest(newest);
+            if (oldest == null) oldest = set.pollOldest(newest);
+            if (oldest == null) return;
+            cache.asMap().remove(oldest.key, oldest);
+        }
+    }
+
+    private void requireRoomFor(Entry pinned) {
+        if (pinnedBytes.get() + pinned.bytes() <= roomOfEachHalf) return;
         cache.cleanUp();
-        if (counterBytes.get() + counter.bytes() <= counterRoom) return;
-        throw StoreFailure.full("no room for another counter (store.max-bytes)");
+        if (pinnedBytes.get() + pinned.bytes() <= roomOfEachHalf) return;
+        throw StoreFailure.full("no room for another entry of add or incr (store.max-bytes)");
     }
 
-    private static Entry entry(String key, String value, long expiresAt, boolean counter) {
-        return new Entry(value, expiresAt, OVERHEAD_BYTES + key.length() + value.length(), counter);
+    private void count(Entry entry) {
+        bytesOf(entry).addAndGet(entry.bytes());
+        if (entry.kind != Kind.PINNED) orderOf(entry).add(entry);
+    }
+
+    private void uncount(Entry entry) {
+        bytesOf(entry).addAndGet(-entry.bytes());
+        if (entry.kind != Kind.PINNED) orderOf(entry).remove(entry);
+    }
+
+    private AtomicLong bytesOf(Entry entry) {
+        return entry.kind == Kind.PINNED ? pinnedBytes : valueBytes;
+    }
+
+    private EvictionOrder orderOf(Entry entry) {
+        return entry.kind == Kind.FETCHED ? fetched : set;
     }
 
     private long expiry(@Nullable Duration ttl) {

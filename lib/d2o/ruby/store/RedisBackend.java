@@ -29,12 +29,25 @@ final class RedisBackend implements Backend {
             redis.call('INCRBY', KEYS[1], ARGV[1])
             return redis.call('GET', KEYS[1])""";
 
-    private static final String RELEASE =
-            "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end";
+    /** The expiry clears away the watch of a server that died. */
+    private static final String WATCH = """
+            redis.call('SADD', KEYS[1], ARGV[1])
+            redis.call('EXPIRE', KEYS[1], 3600)""";
+
+    private static final String FILL = """
+            if redis.call('SISMEMBER', KEYS[1], ARGV[1]) == 0 then return 0 end
+            if ARGV[3] == '0' then redis.call('SET', KEYS[2], ARGV[2], 'NX')
+            else redis.call('SET', KEYS[2], ARGV[2], 'NX', 'PX', ARGV[3]) end
+            return 1""";
+
+    private static final String RELEASE = """
+            if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end
+            redis.call('SREM', KEYS[2], ARGV[1])""";
 
     private final RedisOptions options;
     private final String values;
     private final String leases;
+    private final String watchers;
     private final ErrorLog log;
     private final PerLoop<RedisConnection> connections;
     private final AtomicBoolean down = new AtomicBoolean();
@@ -44,6 +57,7 @@ final class RedisBackend implements Backend {
         this.options = options;
         this.values = prefix + "value:";
         this.leases = prefix + "lease:";
+        this.watchers = prefix + "watch:";
         this.log = log;
         this.connections = new PerLoop<>(loop -> new RedisConnection(sockets, loop, options));
     }
@@ -55,6 +69,7 @@ final class RedisBackend implements Backend {
 
     @Override
     public void set(ThreadContext context, String key, String value, @Nullable Duration ttl) {
+        outdateFetches(context, key);
         call(context, setting(ttl, values + key, value));
     }
 
@@ -65,13 +80,13 @@ final class RedisBackend implements Backend {
 
     @Override
     public boolean delete(ThreadContext context, String key) {
+        outdateFetches(context, key);
         return call(context, Command.of("DEL", values + key)).equals(new Reply.Int(1));
     }
 
     @Override
     public OptionalLong increment(ThreadContext context, String key, long by, @Nullable Duration ttl) {
-        String term = ttl == null ? "0" : milliseconds(ttl);
-        Reply reply = ask(context, Command.of("EVAL", INCREMENT, "1", values + key, Long.toString(by), term));
+        Reply reply = ask(context, Command.of("EVAL", INCREMENT, "1", values + key, Long.toString(by), term(ttl)));
         if (reply instanceof Reply.Refusal(String why)
                 && (why.contains("not an integer") || why.contains("overflow"))) {
             return OptionalLong.empty();
@@ -96,8 +111,34 @@ final class RedisBackend implements Backend {
     }
 
     @Override
+    public void watch(ThreadContext context, String key, String holder) {
+        call(context, Command.of("EVAL", WATCH, "1", watchers + key, holder));
+    }
+
+    @Override
+    public boolean fill(ThreadContext context, String key, String holder, String value, @Nullable Duration ttl) {
+        Command fill = Command.of("EVAL", FILL, "2", watchers + key, values + key, holder, value, term(ttl));
+        return call(context, fill).equals(new Reply.Int(1));
+    }
+
+    @Override
     public void release(ThreadContext context, String key, String holder) {
-        send(context, Command.of("EVAL", RELEASE, "1", leases + key, holder));
+        send(context, Command.of("EVAL", RELEASE, "2", leases + key, watchers + key, holder));
+    }
+
+    /** Not waited for: the write that follows it on the same connection is. */
+    private void outdateFetches(ThreadContext context, String key) {
+        requireNoRest();
+        send(context, Command.of("DEL", watchers + key, leases + key));
+    }
+
+    private void requireNoRest() {
+        if (restUntil - System.nanoTime() > 0) throw StoreFailure.unavailable(options + ": it has just timed out");
+    }
+
+    /** A time to live as the scripts take it. */
+    private static String term(@Nullable Duration ttl) {
+        return ttl == null ? "0" : milliseconds(ttl);
     }
 
     private static Command setting(@Nullable Duration ttl, String... arguments) {
@@ -117,7 +158,7 @@ final class RedisBackend implements Backend {
 
     /** Goes on waiting when the client leaves: the wait is short, and an {@code ensure} may be counting on it. */
     private Reply ask(ThreadContext context, Command command) {
-        if (restUntil - System.nanoTime() > 0) throw StoreFailure.unavailable(options + ": it has just timed out");
+        requireNoRest();
         send(context, command);
         try {
             return Waits.await(context, command.reply(), "H2O::Store");

@@ -24,8 +24,9 @@ public final class Store implements Service {
             "Shared state",
             Directive.named("store.max-bytes")
                     .at(Level.GLOBAL)
-                    .doc("How much memory [`H2O::Store`](state.md) may take: half for values, half for counters. One"
-                            + " value may take an eighth, on Redis too. Default: 67108864 (64 MiB).")
+                    .doc(
+                            "How much memory [`H2O::Store`](state.md) may take: half for `set` and `fetch`, half for `add` and `incr`. One"
+                                    + " value may take an eighth, on Redis too. Default: 67108864 (64 MiB).")
                     .example("store.max-bytes: 268435456")
                     .sets(MAX_BYTES, node -> node.longBetween(4096, Long.MAX_VALUE)),
             Directive.named("store.redis")

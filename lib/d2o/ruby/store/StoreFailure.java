@@ -18,6 +18,10 @@ final class StoreFailure extends RuntimeException {
         return new StoreFailure("Full", reason);
     }
 
+    static StoreFailure fetchFailed(String reason) {
+        return new StoreFailure("FetchFailed", "the block has failed twice for other callers: " + reason);
+    }
+
     static StoreFailure unreadable(String reason) {
         return new StoreFailure("FormatError", reason);
     }

@@ -68,10 +68,10 @@ public final class StoreLibrary {
 
     @JRubyMethod(meta = true)
     public static IRubyObject delete(ThreadContext context, IRubyObject self, IRubyObject key) {
-        return on(
-                context,
-                key,
-                (store, name) -> asBoolean(context, store.backend().delete(context, name)));
+        return on(context, key, (store, name) -> {
+            store.flights().forget(name);
+            return asBoolean(context, store.backend().delete(context, name));
+        });
     }
 
     @JRubyMethod(meta = true)
