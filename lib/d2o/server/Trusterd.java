@@ -34,7 +34,7 @@ public class Trusterd implements Surroundings {
 
     @Override
     public final BiConsumer<Exchange, String> fileSender(Scope scope) {
-        return new FileSender(scope, true)::send;
+        return new FileSender(scope, true)::sendMapped;
     }
 
     @Override

@@ -35,6 +35,7 @@ final class DirectoryHandler implements Handler, StatBatch.Step {
     private boolean tryWholePath(Exchange exchange, StatBatch batch) {
         // The path is normalised, so no dot segment is left to lead out of the root.
         String path = exchange.pathBelowMount();
+        if (sender.hides(path)) return false;
         String name = root + path;
         if (path.endsWith("/")) return trySendIndex(exchange, batch, name) || tryList(exchange, batch, name);
         if (!path.isEmpty()) {
@@ -54,7 +55,7 @@ final class DirectoryHandler implements Handler, StatBatch.Step {
 
     private boolean tryList(Exchange exchange, StatBatch batch, String directory) {
         if (!lists || batch.stat(directory).kind() != Kind.DIRECTORY) return false;
-        if (!FileSender.refusesMethod(exchange)) Listing.send(exchange, directory);
+        if (!FileSender.refusesMethod(exchange)) Listing.send(exchange, directory, sender::hides);
         return true;
     }
 

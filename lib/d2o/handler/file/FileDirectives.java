@@ -18,6 +18,7 @@ public final class FileDirectives {
     static final Setting<List<String>> INDEX = Setting.withDefault(List.of("index.html", "index.htm", "index.txt"));
     static final Setting<Boolean> ETAG = Setting.withDefault(true);
     static final Setting<Boolean> LISTING = Setting.withDefault(false);
+    static final Setting<Boolean> DOTFILES = Setting.withDefault(false);
     static final Setting<Variant.Policy> SEND_COMPRESSED = Setting.withDefault(Variant.Policy.OFF);
 
     public static final Feature FEATURE = Feature.of(
@@ -52,6 +53,12 @@ public final class FileDirectives {
                     .doc("`ON` lists the entries of a directory that has no index file. Default: `OFF`.")
                     .example("file.dirlisting: ON")
                     .sets(LISTING, Node::flag),
+            Directive.named("file.dotfiles")
+                    .at(GLOBAL, HOST, PATH)
+                    .doc("`ON` serves and lists files and directories whose names start with a dot, such as `.env`"
+                            + " and `.git`. `OFF` treats all but `.well-known` as absent. Default: `OFF`.")
+                    .example("file.dotfiles: ON")
+                    .sets(DOTFILES, Node::flag),
             Directive.named("file.send-compressed")
                     .alias("file.send-gzip")
                     .at(GLOBAL, HOST, PATH)

@@ -22,6 +22,7 @@ public final class FileSender {
     private final FileService service;
     private final MimeTypes mimeTypes;
     private final boolean sendsEtag;
+    private final boolean sendsDotfiles;
     private final Variant.Policy policy;
     private final boolean takesAnyMethod;
 
@@ -36,6 +37,7 @@ public final class FileSender {
         this.service = scope.services().shared(FileService.class, FileService::new);
         this.mimeTypes = scope.get(MimeTypes.SETTING);
         this.sendsEtag = scope.get(FileDirectives.ETAG);
+        this.sendsDotfiles = scope.get(FileDirectives.DOTFILES);
         this.policy = scope.get(FileDirectives.SEND_COMPRESSED);
     }
 
@@ -50,6 +52,17 @@ public final class FileSender {
         batch(exchange, (_, batch) -> {
             if (!trySend(exchange, batch, absolute, "")) exchange.next();
         });
+    }
+
+    /** As {@link #send}, for a name that was made from the request's path, and so may lead to a dotfile. */
+    public void sendMapped(Exchange exchange, String name) {
+        if (hides(exchange.request().target().path()) && hides(name)) exchange.next();
+        else send(exchange, name);
+    }
+
+    /** Whether what a normalised path names is to be treated as absent. */
+    boolean hides(String path) {
+        return !sendsDotfiles && Dotfiles.areIn(path);
     }
 
     /** Runs {@code step} when it can look at the file system. */
@@ -89,6 +102,7 @@ public final class FileSender {
         String below = exchange.pathBelowMount();
         for (int slash = below.indexOf('/', 1); slash >= 0; slash = below.indexOf('/', slash + 1)) {
             if (below.charAt(slash - 1) == '/') continue; // Or each of a thousand slashes would cost a stat.
+            if (hides(below.substring(0, slash))) break;
             String name = root + below.substring(0, slash);
             Kind kind = batch.stat(name).kind();
             if (kind == Kind.DIRECTORY) continue;

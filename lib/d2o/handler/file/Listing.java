@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** The page that shows what a directory holds. */
@@ -18,9 +19,9 @@ final class Listing {
 
     private Listing() {}
 
-    static void send(Exchange exchange, String directory) {
+    static void send(Exchange exchange, String directory, Predicate<String> isHidden) {
         String path = exchange.request().target().path();
-        Future<Response> page = exchange.loop().offload(() -> page(path, names(directory)));
+        Future<Response> page = exchange.loop().offload(() -> page(path, names(directory, isHidden)));
         page.addListener(_ -> {
             if (page.isSuccess()) exchange.respond(page.getNow());
             else FileSender.failToRead(exchange, directory, page.cause());
@@ -28,11 +29,12 @@ final class Listing {
     }
 
     /** Sorted; those of directories end with a slash. */
-    private static List<String> names(String directory) throws IOException {
+    private static List<String> names(String directory, Predicate<String> isHidden) throws IOException {
         try (Stream<Path> entries = Files.list(FileNames.toPath(directory))) {
-            return entries.limit(MAX_ENTRIES + 1)
-                    .map(FileNames::of)
+            return entries.map(FileNames::of)
                     .map(name -> name.substring(name.lastIndexOf('/', name.length() - 2) + 1))
+                    .filter(isHidden.negate())
+                    .limit(MAX_ENTRIES + 1)
                     .sorted()
                     .toList();
         }
