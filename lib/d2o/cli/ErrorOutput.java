@@ -5,7 +5,9 @@ import d2o.config.Node;
 import d2o.config.Scope;
 import d2o.core.ErrorLog;
 import d2o.core.Privileges;
+import d2o.core.StandardStream;
 import d2o.log.LogTarget;
+import d2o.log.QueuedOutput;
 import d2o.log.StreamErrorLog;
 import d2o.server.ProcessSettings;
 import java.io.FileDescriptor;
@@ -13,6 +15,8 @@ import java.io.FileOutputStream;
 import java.io.FilterOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -47,6 +51,8 @@ final class ErrorOutput implements AutoCloseable {
     private final @Nullable Reopenable opened;
     private final StreamErrorLog log;
     private @Nullable CapturedOutput captured;
+    private @Nullable QueuedOutput queuedOut;
+    private @Nullable QueuedOutput queuedErr;
 
     ErrorOutput(Scope global) {
         Optional<Node> name = global.get(ProcessSettings.ERROR_LOG);
@@ -57,7 +63,20 @@ final class ErrorOutput implements AutoCloseable {
         // Not System.err, whose lock a Fiber may hold.
         this.log = new StreamErrorLog(opened == null ? new FileOutputStream(FileDescriptor.err) : opened);
         // A log that is itself a standard stream would feed on its own output.
-        if (name.isEmpty() || name.get().text().matches("/dev/std(out|err)")) return;
+        if (name.isPresent() && !name.get().text().matches("/dev/std(out|err)")) capture();
+        // A daemon's streams lead nowhere, once it has told its parent through them that it is ready.
+        if (captured == null && !Daemon.isThisProcess()) {
+            this.queuedOut = queue(StandardStream.OUT, "/dev/stdout");
+            this.queuedErr = queue(StandardStream.ERR, "/dev/stderr");
+        }
+    }
+
+    /** Null for a file, which has no reader to wait for. */
+    private @Nullable QueuedOutput queue(StandardStream stream, String device) {
+        return Files.isRegularFile(Path.of(device)) ? null : new QueuedOutput(stream, log);
+    }
+
+    private void capture() {
         try {
             this.captured = new CapturedOutput(log);
         } catch (IOException e) {
@@ -88,7 +107,9 @@ final class ErrorOutput implements AutoCloseable {
     @Override
     public void close() {
         try (opened;
-                log) {
+                log;
+                var _ = queuedErr;
+                var _ = queuedOut) {
             if (captured != null) captured.close();
         } catch (IOException e) {
             System.err.println(DIRECTIVE + ": " + ConfigError.reason(e));

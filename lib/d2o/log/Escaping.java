@@ -1,5 +1,6 @@
 package d2o.log;
 
+import d2o.http.Octets;
 import java.util.HexFormat;
 
 /** How an access log keeps a client's bytes from passing for its own syntax. The ranges are H2O's. */
@@ -27,12 +28,14 @@ enum Escaping {
         int start = line.size();
         if (line.add(octets).holdsOnly(plain, start)) return;
         line.truncate(start);
-        for (int i = 0; i < octets.length(); i++) append((char) (octets.charAt(i) & 0xff), line);
+        String units = this == JSON ? Octets.toTextOrLatin1(octets) : octets;
+        for (int i = 0; i < units.length(); i++) append(units.charAt(i), line);
     }
 
     private void append(char c, Line line) {
-        if (plain[c]) line.add(c);
+        if (c < plain.length && plain[c]) line.add(c);
         else if (this == JSON && (c == '"' || c == '\\')) line.add('\\').add(c);
-        else line.add(this == JSON ? "\\u00" : "\\x").add(HexFormat.of().toHexDigits((byte) c));
+        else if (this == JSON) line.add("\\u").add(HexFormat.of().toHexDigits(c));
+        else line.add("\\x").add(HexFormat.of().toHexDigits((byte) c));
     }
 }

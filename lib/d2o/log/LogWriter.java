@@ -65,7 +65,8 @@ final class LogWriter implements AutoCloseable {
     /** Takes ownership of the text of {@code count} entries, all or none of which are written. Says if it found room. */
     boolean write(byte[] text, int count) {
         Entries entries = new Entries(text, count);
-        boolean fits = queuedBytes.addAndGet(entries.cost()) <= CAPACITY_BYTES && thread.isAlive();
+        long queued = queuedBytes.getAndAdd(entries.cost());
+        boolean fits = (queued == 0 || queued + entries.cost() <= CAPACITY_BYTES) && thread.isAlive();
         if (fits) {
             queue.add(entries);
         } else {
@@ -92,6 +93,11 @@ final class LogWriter implements AutoCloseable {
         for (Entries left; (left = queue.poll()) != null; ) lose(left.count());
         long lost = unreported.getAndSet(0);
         if (lost > 0) losses.report(lost, "the log was still stalled when it was closed");
+    }
+
+    /** After {@link #close}, whether it gave up. */
+    boolean isStalled() {
+        return thread.isAlive();
     }
 
     private void run() {

@@ -37,6 +37,7 @@ record Interpreter(Ruby runtime, Fibers fibers, RackBridge bridge) {
         config.setExternalEncoding("UTF-8");
         config.setLoadPaths(List.of(OWN_RUBY));
         Ruby runtime = Ruby.newInstance(config);
+        StandardChannel.install(runtime);
         // H2O_ROOT may name an H2O installation, whose libraries are for mruby; ours come first.
         Stream.of(Product.home(), Product.root())
                 .map(root -> rootOrJar(root) + "/share/h2o/mruby")

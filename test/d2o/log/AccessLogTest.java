@@ -142,7 +142,7 @@ class AccessLogTest {
             client.readReply();
         }
         assertThat(line("default.log")).endsWith(" \"-\" \"\\x22 \\x09\\xc3\\xa9\\x7e\\\"");
-        assertThat(line("facts.log")).contains("\"agent\":\"\\\" \\u0009\\u00c3\\u00a9\\u007e\\\\\",");
+        assertThat(line("facts.log")).contains("\"agent\":\"\\\" \\u0009\\u00e9\\u007e\\\\\",");
     }
 
     @EveryProtocol

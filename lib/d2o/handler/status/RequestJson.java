@@ -64,6 +64,6 @@ final class RequestJson {
     }
 
     private static void put(JsonObject json, String key, @Nullable String octets) {
-        json.addProperty(key, octets == null ? null : Octets.toText(octets));
+        json.addProperty(key, octets == null ? null : Octets.toTextOrLatin1(octets));
     }
 }
