@@ -57,10 +57,10 @@ describe "acl" do
     _(seen("/app/x", mount: "/app") { path }).must_equal "/x"
   end
 
-  it "takes the address from x-forwarded-for only if a trusted proxy sent it" do
+  it "believes no x-forwarded-for by default" do
     headers = { "x-forwarded-for" => "203.0.113.9" }
-    _(seen(headers:) { [addr, addr(false)] }).must_equal %w[203.0.113.9 127.0.0.1]
-    _(seen(headers:, remote_addr: "198.51.100.1") { addr }).must_equal "198.51.100.1"
+    _(seen(headers:) { [addr, addr(false)] }).must_equal %w[127.0.0.1 127.0.0.1]
+    _(seen(headers:, remote_addr: "10.0.0.1") { addr }).must_equal "10.0.0.1"
   end
 
   it "answers 425 if a rule needs the address of early data" do
@@ -77,24 +77,5 @@ describe "acl" do
   it "may be required, though it need not be" do
     require "acl.rb"
     _(request(rules { deny }).status).must_equal 403
-  end
-end
-
-describe "H2O.client_address" do
-  {
-    ["10.0.0.1", "1.1.1.1, 2.2.2.2"] => "2.2.2.2",
-    ["10.0.0.1", "1.1.1.1,2.2.2.2 , 192.168.0.1, ::1"] => "2.2.2.2",
-    ["::1", "10.0.0.2, 172.31.0.1"] => "10.0.0.2",
-    ["172.32.0.1", "1.1.1.1"] => "172.32.0.1",
-    ["fd00::1", "[2001:DB8:0::1]:443"] => "2001:db8::1",
-    ["::ffff:10.0.0.1", "1.1.1.1:80"] => "1.1.1.1",
-    ["127.0.0.1", "10.0.0.1, unknown"] => "unknown",
-    ["127.0.0.1", " , "] => "127.0.0.1",
-    [nil, "1.1.1.1"] => "1.1.1.1",
-    [nil, nil] => ""
-  }.each do |(peer, forwarded), client|
-    it "is #{client.inspect} if #{peer.inspect} forwards for #{forwarded.inspect}" do
-      _(H2O.client_address("REMOTE_ADDR" => peer, "HTTP_X_FORWARDED_FOR" => forwarded)).must_equal client
-    end
   end
 end

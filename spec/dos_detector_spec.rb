@@ -11,9 +11,9 @@ describe DoSDetector do
     _(statuses(DoSDetector.new(strategy:), "1.1.1.1", "2.2.2.2", "1.1.1.1")).must_equal [399, 399, 403]
   end
 
-  it "believes x-forwarded-for from trusted proxies alone, unless told not to" do
+  it "believes no x-forwarded-for by default" do
     headers = { "x-forwarded-for" => "9.9.9.9" }
-    _(statuses(DoSDetector.new(strategy:), "10.0.0.1", "1.1.1.1", "10.0.0.2", headers:)).must_equal [399, 399, 403]
+    _(statuses(DoSDetector.new(strategy:), "10.0.0.1", "1.1.1.1", "10.0.0.2", headers:)).must_equal [399, 399, 399]
     _(statuses(DoSDetector.new(strategy:, forwarded: false), "10.0.0.1", "10.0.0.2", headers:)).must_equal [399, 399]
   end
 

@@ -27,7 +27,7 @@ class ArchitectureTest {
             FEATURES,
             List.of("client", "tls", "config"),
             List.of("core"),
-            List.of("http"));
+            List.of("http", "net"));
 
     private static final JavaClasses PRODUCT = new ClassFileImporter()
             .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_JARS)

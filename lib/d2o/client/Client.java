@@ -15,6 +15,7 @@ import d2o.http.Response;
 import d2o.http.Url;
 import io.netty.channel.Channel;
 import io.netty.util.concurrent.Future;
+import java.net.ConnectException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -107,6 +108,18 @@ public final class Client implements Service, Reporter {
         Endpoint endpoint = new Endpoint(address, null, "", 0, "", null);
         Duration attemptDelay = ClientSettings.ATTEMPT_DELAY.defaultValue();
         return new Dial<Channel>(pools.get(loop), endpoint, attemptDelay, loop.eventLoop()::newSucceededFuture).start();
+    }
+
+    /** As {@link #connect(Loop, Authority)}, for a connection that counts towards {@code proxy.max-connections}. */
+    public Future<Channel> connect(Loop loop, Authority address, ClientOptions options) {
+        Pools own = pools.get(loop);
+        String refusal = own.admitConnection(address, options);
+        if (refusal != null) return loop.eventLoop().newFailedFuture(new ConnectException(refusal));
+        Future<Channel> dial = connect(loop, address);
+        return dial.addListener(_ -> {
+            if (dial.isSuccess()) dial.getNow().closeFuture().addListener(_ -> own.connectionGone(address));
+            else own.connectionGone(address);
+        });
     }
 
     @Override

@@ -66,8 +66,8 @@ public final class ClientSettings {
             Directive.named("proxy.max-connections")
                     .at(Level.GLOBAL)
                     .doc(
-                            "How many connections to backends may be open, in equal parts for each event loop. A request"
-                                    + " that needs one more gets 503. Default: three quarters of the limit on file descriptors.")
+                            "How many connections to backends may be open, in equal parts for each event loop. One backend"
+                                    + " may take three quarters of what the others leave. A request that needs one more gets 503. Default: three quarters of the limit on file descriptors.")
                     .example("proxy.max-connections: 4096")
                     .sets(MAX_CONNECTIONS, node -> node.intAtLeast(1)),
             Directive.named("proxy.ssl.verify-peer")

@@ -119,9 +119,9 @@ final class Pool {
     private void dialAsNeeded() {
         while (dials.size() < dialsNeeded()) {
             ClientOptions options = waiting.getLast().options();
-            if (pools.admitConnection(options)) dial(options);
-            else
-                waiting.removeLast().onBroken(Fault.OVERLOADED, "this loop has used its part of proxy.max-connections");
+            String refusal = pools.admitConnection(endpoint.address(), options);
+            if (refusal == null) dial(options);
+            else waiting.removeLast().onBroken(Fault.OVERLOADED, refusal);
         }
         forgetIfUnused();
     }
@@ -156,7 +156,7 @@ final class Pool {
         connections.add(connection);
         offer(connection);
         connection.closeFuture().addListener(_ -> {
-            pools.connectionGone();
+            pools.connectionGone(endpoint.address());
             connections.remove(connection);
             withRoom.remove(connection);
             forgetIfUnused();
@@ -164,7 +164,7 @@ final class Pool {
     }
 
     private void dialFailed(Future<UpstreamConnection> dial) {
-        pools.connectionGone();
+        pools.connectionGone(endpoint.address());
         if (dial.isCancelled()) return;
         Throwable cause = dial.cause();
         // A listener may call again at once. That call must get a dial of its own, and not this one's verdict.

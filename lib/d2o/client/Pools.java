@@ -1,12 +1,14 @@
 package d2o.client;
 
 import d2o.core.Loop;
+import d2o.http.Authority;
 import d2o.http.Request;
 import d2o.http.Url;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** One loop's share of the client. A pool exists only while it has a connection or a call that waits for one. */
 final class Pools {
@@ -14,9 +16,7 @@ final class Pools {
     private final Resolver resolver;
     private final TlsContexts tls;
     private final Map<Endpoint, Pool> pools = new HashMap<>();
-
-    /** For all endpoints together, counting those that are still being made. */
-    private int connections;
+    private final ConnectionBudget budget = new ConnectionBudget();
 
     private int http2Credit;
     private boolean closed;
@@ -57,16 +57,16 @@ final class Pools {
         pools.remove(endpoint, pool);
     }
 
-    /** Whether one more connection may be made. If so, {@link #connectionGone} must follow. */
-    boolean admitConnection(ClientOptions options) {
-        if (connections
-                >= Math.ceilDiv(options.maxConnections, loop.platform().loops().size())) return false;
-        connections++;
-        return true;
+    /** Null if one more connection may be made, which {@link #connectionGone} must then follow. Otherwise, why not. */
+    @Nullable
+    String admitConnection(Authority backend, ClientOptions options) {
+        return budget.tryTake(
+                backend,
+                Math.ceilDiv(options.maxConnections, loop.platform().loops().size()));
     }
 
-    void connectionGone() {
-        connections--;
+    void connectionGone(Authority backend) {
+        budget.release(backend);
     }
 
     boolean isClosed() {

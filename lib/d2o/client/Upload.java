@@ -1,5 +1,6 @@
 package d2o.client;
 
+import d2o.core.ProxyClaims;
 import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.http.Headers;
@@ -113,7 +114,8 @@ final class Upload implements Pump.Sink {
             return;
         }
         ended = true;
-        this.trailers = trailers;
+        // Some backends merge trailers into the headers, where these could pass for a proxy's word.
+        this.trailers = trailers == null ? null : trailers.copy().removeIf(ProxyClaims::isClaim);
         if (stream != null) finish(stream);
     }
 

@@ -52,6 +52,11 @@ enum HeaderOperation {
         };
     }
 
+    /** Whether the names that it is given are those of the headers that it changes. */
+    boolean namesItsTargets() {
+        return takesValue() || this == UNSET;
+    }
+
     Consumer<Headers> edit(List<Field> fields) {
         List<String> names = fields.stream().map(Field::name).toList();
         return switch (this) {

@@ -2,6 +2,7 @@ package d2o.config;
 
 import d2o.config.Directive.Phase;
 import d2o.core.Setting;
+import d2o.http.FieldNames;
 import d2o.http.Headers;
 import d2o.http.Octets;
 import java.util.Arrays;
@@ -11,7 +12,7 @@ import java.util.stream.Stream;
 
 /** Edits to headers, which run in the order written, outer levels first. Immutable. */
 public final class HeaderRules {
-    public static final HeaderRules NONE = new HeaderRules(List.of(), List.of());
+    public static final HeaderRules NONE = new HeaderRules(List.of(), List.of(), List.of());
 
     private enum When {
         FINAL,
@@ -22,7 +23,11 @@ public final class HeaderRules {
     private final List<Consumer<Headers>> finalEdits;
     private final List<Consumer<Headers>> earlyEdits;
 
-    private HeaderRules(List<Consumer<Headers>> finalEdits, List<Consumer<Headers>> earlyEdits) {
+    /** Those of the fields that the final edits write or remove. */
+    private final List<String> names;
+
+    private HeaderRules(List<Consumer<Headers>> finalEdits, List<Consumer<Headers>> earlyEdits, List<String> names) {
+        this.names = names;
         this.finalEdits = finalEdits;
         this.earlyEdits = earlyEdits;
     }
@@ -51,7 +56,13 @@ public final class HeaderRules {
         return finalEdits.isEmpty() && earlyEdits.isEmpty();
     }
 
-    /** Edits the headers of a request or of a final response. */
+    /** Edits the headers of a request. No other spelling of a name that is edited is left to stand in for it. */
+    public void applyToRequest(Headers headers) {
+        if (!names.isEmpty()) headers.removeIf(this::isAlias);
+        apply(headers);
+    }
+
+    /** Edits the headers of a final response. */
     public void apply(Headers headers) {
         for (int i = 0; i < finalEdits.size(); i++) finalEdits.get(i).accept(headers);
     }
@@ -59,6 +70,15 @@ public final class HeaderRules {
     /** Edits the headers of a 1xx response. */
     public void applyEarly(Headers headers) {
         earlyEdits.forEach(edit -> edit.accept(headers));
+    }
+
+    private boolean isAlias(CharSequence name) {
+        boolean alike = false;
+        for (String edited : names) {
+            if (Headers.same(name, edited)) return false;
+            alike |= FieldNames.alike(name, edited);
+        }
+        return alike;
     }
 
     private HeaderRules with(HeaderOperation operation, Node node) {
@@ -73,9 +93,13 @@ public final class HeaderRules {
                 .map(entry -> operation.takesValue() ? field(entry) : new HeaderOperation.Field(name(entry), ""))
                 .toList();
         Consumer<Headers> edit = operation.edit(fields);
+        Stream<String> edited = when == When.EARLY || !operation.namesItsTargets()
+                ? Stream.empty()
+                : fields.stream().map(HeaderOperation.Field::name);
         return new HeaderRules(
                 when == When.EARLY ? finalEdits : plus(finalEdits, edit),
-                when == When.FINAL ? earlyEdits : plus(earlyEdits, edit));
+                when == When.FINAL ? earlyEdits : plus(earlyEdits, edit),
+                Stream.concat(names.stream(), edited).toList());
     }
 
     private static HeaderOperation.Field field(Node node) {

@@ -1,6 +1,7 @@
 package d2o.core;
 
 import d2o.http.Failure;
+import d2o.net.TrustedProxies;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -34,6 +35,8 @@ public final class CoreSettings {
     public static final Setting<Long> TEMP_BUFFER_THRESHOLD = Setting.withDefault(1L << 20);
     public static final Setting<Path> TEMP_BUFFER_PATH =
             Setting.withDefault(Path.of(System.getProperty("java.io.tmpdir")));
+
+    public static final Setting<TrustedProxies> TRUSTED_PROXIES = Setting.withDefault(TrustedProxies.NONE);
 
     /** The request variables that a path starts with, as octets. */
     public static final Setting<Map<String, String>> VARIABLES = Setting.withDefault(Map.of());

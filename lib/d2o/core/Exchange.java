@@ -118,6 +118,7 @@ public final class Exchange implements Body.Meter {
         if (timeline.at(Step.REQUEST_BEGIN).isEmpty()) timeline.mark(Step.REQUEST_BEGIN, now);
         timeline.mark(Step.REQUEST_HEADERS, now);
         if (!request.hasBody()) timeline.mark(Step.REQUEST_END, now);
+        request = ProxyClaims.screened(this);
         enterRoute();
         List<Observer> observers = route.settings().get(CoreSettings.OBSERVERS);
         for (int i = 0; i < observers.size(); i++) observers.get(i).started(this);

@@ -51,6 +51,10 @@ public record Request(
         return new Request(method, scheme, authority, target, version, headers, body);
     }
 
+    public Request withHeaders(Headers headers) {
+        return new Request(method, scheme, authority, target, version, headers, body);
+    }
+
     public Request withBody(Body body) {
         return new Request(method, scheme, authority, target, version, headers, body);
     }

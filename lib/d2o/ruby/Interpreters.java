@@ -6,6 +6,7 @@ import d2o.client.Client;
 import d2o.client.ClientOptions;
 import d2o.config.Scope;
 import d2o.core.Closing;
+import d2o.core.CoreSettings;
 import d2o.core.Loop;
 import d2o.core.Platform;
 import d2o.core.Reporter;
@@ -192,7 +193,7 @@ public final class Interpreters implements Service, Reporter {
                 new Interpreter(runtime, fibers, new RackBridge(context, dialect, client, ClientOptions.from(global)));
         booted.add(interpreter);
         Crypt.define(context);
-        Addresses.define(context, global.get(TrustedProxies.SETTING));
+        Addresses.define(context, global.get(CoreSettings.TRUSTED_PROXIES));
         RedisLibrary.offer(runtime, redis);
         StoreLibrary.offer(runtime, store);
         runtime.getLoadService().require("d2o");

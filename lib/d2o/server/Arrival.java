@@ -32,17 +32,19 @@ final class Arrival extends Guest {
     private final Passage passage;
     private final long id;
     private final Duration timeout;
+    private final AddressLimit addressLimit;
     private final long acceptedAt = System.nanoTime();
     private @Nullable Address remote;
     private @Nullable Address local;
     private @Nullable Future<?> deadline;
 
-    Arrival(Channel channel, Loop loop, Passage passage, long id, Duration timeout) {
+    Arrival(Channel channel, Loop loop, Passage passage, long id, Duration timeout, AddressLimit addressLimit) {
         this.channel = channel;
         this.loop = loop;
         this.passage = passage;
         this.id = id;
         this.timeout = timeout;
+        this.addressLimit = addressLimit;
     }
 
     @Override
@@ -78,7 +80,8 @@ final class Arrival extends Guest {
     private void secure(@Nullable Address source, @Nullable Address destination) {
         remote = source == null ? Address.of(channel.remoteAddress()) : source;
         local = destination == null ? Address.of(channel.localAddress()) : destination;
-        if (passage.door().tls() == null) serve(null);
+        if (!addressLimit.admits(channel, remote)) abort();
+        else if (passage.door().tls() == null) serve(null);
         else
             channel.pipeline()
                     .addLast(passage.entrance().hasManyDoors() ? new DoorChooser() : tlsHandler(), new Handshake());

@@ -27,6 +27,7 @@ final class Connections {
     private final Platform platform;
     private final Runnable onClosed;
     private final List<Lane> lanes;
+    private final AddressLimit addressLimit;
     private final AtomicInteger open = new AtomicInteger();
 
     /** Those that were told to close for the soft limit, and have not yet. */
@@ -41,6 +42,7 @@ final class Connections {
     Connections(Platform platform, Runnable onClosed) {
         this.platform = platform;
         this.onClosed = onClosed;
+        this.addressLimit = new AddressLimit(platform);
         this.lanes = platform.loops().stream()
                 .map(loop -> new Lane(loop, this::closed))
                 .toList();
@@ -52,6 +54,7 @@ final class Connections {
     void switchTo(Settings global) {
         this.global = global;
         this.limit = global.isSet(Listening.MAX_CONNECTIONS) ? global.get(Listening.MAX_CONNECTIONS) : defaultLimit();
+        addressLimit.switchTo(global, limit);
         MemoryBudget.limit(platform, global.get(CoreSettings.MAX_CLIENT_MEMORY));
         Counters counters = platform.counters();
         counters.set("max-connections", limit);
@@ -82,7 +85,8 @@ final class Connections {
         }
         open.incrementAndGet();
         openCounter.increment();
-        lane.add(new Arrival(channel, lane.loop(), new Passage(frontage), id, global.get(Listening.HANDSHAKE_TIMEOUT)));
+        Duration timeout = global.get(Listening.HANDSHAKE_TIMEOUT);
+        lane.add(new Arrival(channel, lane.loop(), new Passage(frontage), id, timeout, addressLimit));
     }
 
     /** For a connection that began on {@code loop}. Call it there. */
@@ -91,6 +95,10 @@ final class Connections {
         open.incrementAndGet();
         openCounter.increment();
         lanes.get(loop.index()).adopt(guest);
+    }
+
+    AddressLimit addressLimit() {
+        return addressLimit;
     }
 
     long nextId() {

@@ -26,7 +26,6 @@ import d2o.protocol.http2.Http2Directives;
 import d2o.protocol.http2.PushDirectives;
 import d2o.protocol.http3.Http3Directives;
 import d2o.ruby.RubyDirectives;
-import d2o.ruby.TrustedProxies;
 import d2o.ruby.store.Store;
 import d2o.tls.TlsDirectives;
 import d2o.tls.acme.Acme;
@@ -49,7 +48,7 @@ public final class Features {
             QuicOptions.feature(),
             RubyDirectives.FEATURE,
             Store.FEATURE,
-            TrustedProxies.FEATURE,
+            ClientAddresses.FEATURE,
             FileDirectives.FEATURE,
             MimeDirectives.FEATURE,
             FastCgiDirectives.FEATURE,

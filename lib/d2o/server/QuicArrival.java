@@ -30,16 +30,19 @@ final class QuicArrival extends Guest {
     private final Passage passage;
     private final long id;
     private final Settings limits;
+    private final AddressLimit addressLimit;
     private final long acceptedAt = System.nanoTime();
     private final Promise<Boolean> handshake;
     private @Nullable String serverName;
+    private boolean counted;
 
-    QuicArrival(QuicChannel channel, Loop loop, Passage passage, long id, Settings limits) {
+    QuicArrival(QuicChannel channel, Loop loop, Passage passage, long id, Settings limits, AddressLimit addressLimit) {
         this.channel = channel;
         this.loop = loop;
         this.passage = passage;
         this.id = id;
         this.limits = limits;
+        this.addressLimit = addressLimit;
         this.handshake = loop.eventLoop().newPromise();
     }
 
@@ -82,8 +85,16 @@ final class QuicArrival extends Guest {
         channel.close();
     }
 
+    /** Call this once the client has shown that its address is its own. False if the connection is refused. */
+    boolean onAddressProven() {
+        if (!counted) counted = addressLimit.admits(channel, Address.of(channel.remoteSocketAddress()));
+        if (!counted) loop.execute(this::abort); // Not while Netty is still setting the channel up.
+        return counted;
+    }
+
     private void serve() {
         handshake.trySuccess(true);
+        if (!onAddressProven()) return;
         SSLEngine engine = requireNonNull(channel.sslEngine());
         Connection.Tls tls = Negotiated.byQuic(engine, Quiche.isResumed(engine), serverName);
         count(tls.resumed() ? "quic.handshake.resume" : "quic.handshake.full");

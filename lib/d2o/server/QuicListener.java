@@ -100,11 +100,13 @@ final class QuicListener implements Port {
     /** Both the certificate and the hosts must come from the same config, so they are chosen together. */
     private QuicSslEngine arrive(QuicChannel channel, Loop loop) {
         Passage passage = new Passage(frontage);
-        new QuicArrival(channel, loop, passage, connections.nextId(), limits).watchHandshake();
+        new QuicArrival(channel, loop, passage, connections.nextId(), limits, connections.addressLimit())
+                .watchHandshake();
         return passage.entrance().quic().newEngine(channel.alloc());
     }
 
     private void admit(QuicArrival arrival) {
+        boolean hasRetried = wantsProof();
         open.add(arrival);
         openOnAllListeners.increment();
         handshakes.incrementAndGet();
@@ -116,6 +118,7 @@ final class QuicListener implements Port {
             if (closing && open.isEmpty()) arrival.loop().execute(sockets::close);
         });
         arrival.begin(global().get(Listening.HANDSHAKE_TIMEOUT), handshakes::decrementAndGet);
+        if (hasRetried) arrival.onAddressProven();
     }
 
     private boolean hasRoom() {
@@ -125,9 +128,13 @@ final class QuicListener implements Port {
                 && openOnAllListeners.sum() < global().get(QuicOptions.MAX_CONNECTIONS);
     }
 
+    private boolean wantsProof() {
+        return requireNonNull(frontage.entrance().listen().quic()).alwaysRetry()
+                || handshakes.get() >= MAX_UNPROVEN_HANDSHAKES;
+    }
+
     private boolean demandsProof() {
-        boolean always = requireNonNull(frontage.entrance().listen().quic()).alwaysRetry();
-        boolean demands = always || handshakes.get() >= MAX_UNPROVEN_HANDSHAKES;
+        boolean demands = wantsProof();
         if (demands) platform.counters().named("quic.retries").increment();
         return demands;
     }

@@ -9,7 +9,9 @@ module HTTP2
       FLAG = [true, false].freeze
       TEXT = [String].freeze
       COUNT = [->(value) { value.is_a?(Integer) && value >= 0 }].freeze
-      WANTED = { FLAG => "true or false", TEXT => "a String", COUNT => "an Integer of 0 or more" }.freeze
+      TEXTS = [->(value) { value.is_a?(Array) && value.all?(String) }].freeze
+      WANTED = { FLAG => "true or false", TEXT => "a String", COUNT => "an Integer of 0 or more",
+                 TEXTS => "an Array of Strings" }.freeze
 
       # What each key may be, and its default.
       KEYS = {
@@ -18,7 +20,8 @@ module HTTP2
         callback: [FLAG, false], upstream: [FLAG, false], server_status: [FLAG, false], connection_record: [FLAG, true],
         daemon: [FLAG, false], debug: [FLAG, false], run_user: [TEXT], rlimit_nofile: [COUNT, 0],
         tcp_nopush: [FLAG, false], write_packet_buffer_expand_size: [COUNT, 0],
-        write_packet_buffer_limit_size: [COUNT, 0]
+        write_packet_buffer_limit_size: [COUNT, 0],
+        dotfiles: [FLAG, false], trusted_proxies: [TEXTS], max_connections_per_address: [COUNT]
       }.freeze
 
       IGNORED = {
@@ -51,7 +54,9 @@ module HTTP2
         listen = { "host" => server_host, "port" => port }
         listen["ssl"] = { "certificate-file" => File.expand_path(crt), "key-file" => File.expand_path(key) } if tls
         { "listen" => listen, "num-threads" => workers, "server-name" => server_name, "user" => @user,
-          "limit-request-body" => MAX_BODY_BYTES, "access-log" => ("/dev/stderr" if debug) }.compact
+          "limit-request-body" => MAX_BODY_BYTES, "access-log" => ("/dev/stderr" if debug),
+          "file.dotfiles" => ("ON" if dotfiles), "trusted-proxies" => trusted_proxies,
+          "max-connections-per-address" => max_connections_per_address }.compact
       end
 
       # Does what the keys ask of the process, but for the change of user, which waits for the port.

@@ -54,9 +54,9 @@ class EnvTest {
 
     @EveryProtocol
     void anUnderscoreNeverStandsInForAHyphen(Protocol protocol) {
-        ruby.serve("->(env) { [200, {}, [env['HTTP_X_FORWARDED_FOR'].inspect]] }");
-        String forged = "X_Forwarded_For: forged";
-        String real = "X-Forwarded-For: real";
+        ruby.serve("->(env) { [200, {}, [env['HTTP_X_USER'].inspect]] }");
+        String forged = "X_User: forged";
+        String real = "X-User: real";
         assertThat(ruby.get(protocol, "", "-H", forged).body()).isEqualTo("nil");
         assertThat(ruby.get(protocol, "", "-H", forged, "-H", real).body()).isEqualTo("\"real\"");
         assertThat(ruby.get(protocol, "", "-H", real, "-H", forged).body()).isEqualTo("\"real\"");

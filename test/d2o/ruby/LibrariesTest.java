@@ -37,7 +37,7 @@ class LibrariesTest {
 
     @Test
     void loadsLibrariesAtFirstUseWithoutLettingOthersRun() {
-        try (var sandbox = new Sandbox("trusted-proxies: []", "")) {
+        try (var sandbox = new Sandbox()) {
             assertThat(sandbox.eval("""
                     unloaded = $LOADED_FEATURES.grep(%r{d2o/(redis|store|acl)}).empty?
                     turns, done = 0, false

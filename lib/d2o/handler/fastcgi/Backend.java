@@ -1,6 +1,7 @@
 package d2o.handler.fastcgi;
 
 import d2o.client.Client;
+import d2o.client.ClientOptions;
 import d2o.core.Loop;
 import d2o.core.PerLoop;
 import d2o.core.Service;
@@ -21,15 +22,23 @@ final class Backend implements Service {
     private final String name;
     private final Supplier<Authority> address;
     private final Client client;
+    private final ClientOptions options;
     private final Duration ioTimeout;
     private final Duration keepalive;
     private final PerLoop<SequencedSet<BackendConnection>> idle = new PerLoop<>(_ -> new LinkedHashSet<>());
 
     /** @param address is first asked for once the server has started */
-    Backend(String name, Supplier<Authority> address, Client client, Duration ioTimeout, Duration keepalive) {
+    Backend(
+            String name,
+            Supplier<Authority> address,
+            Client client,
+            ClientOptions options,
+            Duration ioTimeout,
+            Duration keepalive) {
         this.name = name;
         this.address = address;
         this.client = client;
+        this.options = options;
         this.ioTimeout = ioTimeout;
         this.keepalive = keepalive;
     }
@@ -47,7 +56,7 @@ final class Backend implements Service {
     }
 
     Future<Channel> dial(Loop loop) {
-        return client.connect(loop, address.get());
+        return client.connect(loop, address.get(), options);
     }
 
     /** The last one in is used first, so that those which a burst left behind can expire. */

@@ -4,6 +4,7 @@ import static d2o.config.Level.EXTENSION;
 import static d2o.config.Level.PATH;
 
 import d2o.client.Client;
+import d2o.client.ClientOptions;
 import d2o.config.Attributes;
 import d2o.config.Directive;
 import d2o.config.Feature;
@@ -95,7 +96,13 @@ public final class FastCgiDirectives {
     }
 
     private static Handler handler(String name, Supplier<Authority> address, Scope scope) {
-        Backend backend = new Backend(name, address, Client.of(scope), scope.get(IO_TIMEOUT), scope.get(KEEPALIVE));
+        Backend backend = new Backend(
+                name,
+                address,
+                Client.of(scope),
+                ClientOptions.from(scope.settings()),
+                scope.get(IO_TIMEOUT),
+                scope.get(KEEPALIVE));
         Params params = new Params(scope.get(DOCUMENT_ROOT), scope.get(SEND_DELEGATED_URI));
         return new FastCgiHandler(scope.services().add(backend), params, scope.level() == EXTENSION);
     }

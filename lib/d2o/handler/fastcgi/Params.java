@@ -4,6 +4,7 @@ import d2o.core.Connection;
 import d2o.core.CoreSettings;
 import d2o.core.Exchange;
 import d2o.core.Script;
+import d2o.http.FieldNames;
 import d2o.http.Request;
 import d2o.http.Target;
 import java.util.LinkedHashMap;
@@ -53,7 +54,7 @@ record Params(String documentRoot, boolean showsDelegatedUri) {
 
     private static void addHeader(Map<String, String> params, String header, String value) {
         // Any other character could turn into an underscore, and so pose as a header that a proxy in front vouches for.
-        if (!header.chars().allMatch(c -> c == '-' || Character.isLetterOrDigit(c))) return;
+        if (!FieldNames.isPlain(header)) return;
         String name = header.toUpperCase(Locale.ROOT).replace('-', '_');
         switch (name) {
             case "PROXY" -> {} // Programs take HTTP_PROXY for the proxy that they are to use.

@@ -1,10 +1,8 @@
 package d2o.handler.proxy;
 
 import d2o.config.Node;
-import io.netty.handler.ipfilter.IpFilterRule;
-import io.netty.handler.ipfilter.IpFilterRuleType;
-import io.netty.handler.ipfilter.IpSubnetFilterRule;
-import io.netty.util.NetUtil;
+import d2o.net.AddressRange;
+import d2o.net.IpAddresses;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
@@ -16,16 +14,16 @@ import org.jspecify.annotations.Nullable;
 /** Where CONNECT may lead. The first rule that matches an address decides, and without one it is refused. */
 final class DestinationRules implements Predicate<InetSocketAddress> {
     private static final Pattern RULE = Pattern.compile("(?<sign>[+-])"
-            + "(\\*|(?<address>[\\d.]+|\\[[^\\]]+\\])(/(?<bits>\\d{1,3}))?)"
+            + "(\\*|(?<subnet>(?<address>[\\d.]+|\\[[^\\]]+\\])(/\\d{1,3})?))"
             + "(:(\\*|(?<low>\\d{1,5})(-(?<high>\\d{1,5}))?))?");
     private static final int MAX_PORT = 65_535;
 
     /** @param subnet null for any address */
-    private record Rule(boolean allows, @Nullable IpFilterRule subnet, int lowPort, int highPort) {
+    private record Rule(boolean allows, @Nullable AddressRange subnet, int lowPort, int highPort) {
         boolean matches(InetSocketAddress address) {
             return address.getPort() >= lowPort
                     && address.getPort() <= highPort
-                    && (subnet == null || subnet.matches(address));
+                    && (subnet == null || subnet.contains(address.getAddress()));
         }
     }
 
@@ -55,14 +53,13 @@ final class DestinationRules implements Predicate<InetSocketAddress> {
         return new Rule(parts.group("sign").equals("+"), subnet(node, parts), low, high);
     }
 
-    private static @Nullable IpFilterRule subnet(Node node, Matcher parts) {
+    private static @Nullable AddressRange subnet(Node node, Matcher parts) {
         if (parts.group("address") == null) return null;
-        InetAddress address = NetUtil.createInetAddressFromIpAddressString(parts.group("address"));
+        InetAddress address = IpAddresses.parse(parts.group("address"));
         if (address == null) throw node.error("\"" + parts.group("address") + "\" is not an IP address");
-        int width = address.getAddress().length * Byte.SIZE;
-        int bits = number(parts, "bits", width);
-        if (bits > width) throw node.expected("a prefix of at most " + width + " bits");
-        return new IpSubnetFilterRule(address, bits, IpFilterRuleType.ACCEPT);
+        AddressRange subnet = AddressRange.parse(parts.group("subnet"));
+        if (subnet != null) return subnet;
+        throw node.expected("a prefix of at most " + address.getAddress().length * Byte.SIZE + " bits");
     }
 
     private static int number(Matcher parts, String group, int absent) {

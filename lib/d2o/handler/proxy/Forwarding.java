@@ -5,11 +5,13 @@ import d2o.core.Connection;
 import d2o.core.CoreSettings;
 import d2o.core.CoreSettings.ServerHeader;
 import d2o.core.Exchange;
+import d2o.core.ProxyClaims;
 import d2o.core.ProxyOverride;
 import d2o.core.Settings;
 import d2o.core.Undated;
 import d2o.handler.proxy.ProxyDirectives.Expect;
 import d2o.http.Body;
+import d2o.http.FieldNames;
 import d2o.http.Headers;
 import d2o.http.PlainPath;
 import d2o.http.Request;
@@ -18,13 +20,16 @@ import d2o.http.Target;
 import d2o.http.Url;
 import d2o.http.Version;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** How a message changes as it passes through the proxy. */
 final class Forwarding {
+    private static final String PROTO = "x-forwarded-proto";
+
     private final boolean ownBackend;
     private final boolean preserveHost;
     private final boolean emitsFor;
-    private final boolean emitsProto;
+    private final boolean preservesProto;
     private final boolean emitsVia;
     private final boolean emitsDate;
     private final boolean keepsServerName;
@@ -41,7 +46,7 @@ final class Forwarding {
         this.forwardsClose = settings.get(ProxyDirectives.FORWARD_CLOSE);
         this.emitsDate = settings.get(ProxyDirectives.EMIT_DATE);
         this.emitsFor = settings.get(ProxyDirectives.EMIT_FORWARDED);
-        this.emitsProto = emitsFor && !settings.get(ProxyDirectives.PRESERVE_FORWARDED_PROTO);
+        this.preservesProto = settings.get(ProxyDirectives.PRESERVE_FORWARDED_PROTO);
         this.emitsVia = settings.get(ProxyDirectives.EMIT_VIA);
         this.keepsServerName = settings.get(CoreSettings.SEND_SERVER_NAME) == ServerHeader.PRESERVE;
     }
@@ -85,19 +90,29 @@ final class Forwarding {
 
     private Headers headers(Exchange exchange) {
         Headers incoming = exchange.request().headers();
-        Headers headers = incoming.copy().removeHopByHop().removeIf(Forwarding::endsHere);
+        Headers headers =
+                FieldNames.removeAliases(incoming.copy()).removeHopByHop().removeIf(Forwarding::endsHere);
         join(headers, "cookie", "; ");
-        if (emitsProto) headers.set("x-forwarded-proto", exchange.connection().scheme());
+        String proto = headers.contains(PROTO) ? null : proto(exchange);
+        if (proto != null) headers.add(PROTO, proto);
         Connection.Address peer = exchange.connection().remote();
         if (emitsFor && peer != null) join(headers.add("x-forwarded-for", peer.host()), "x-forwarded-for", ", ");
         if (emitsVia) join(headers.add("via", via(exchange)), "via", ", ");
         if (incoming.hasToken("te", "trailers")) headers.add("te", "trailers");
         if (asksToContinue(exchange.request())) headers.add("expect", "100-continue");
 
-        rules.apply(headers);
+        rules.applyToRequest(headers);
         ProxyOverride override = ownBackend ? exchange.attachment(ProxyOverride.class) : null;
         if (override != null) replace(headers, override.headers());
         return headers;
+    }
+
+    /** What to say if neither a trusted proxy nor a script has stated the scheme. */
+    private @Nullable String proto(Exchange exchange) {
+        if (!preservesProto) return emitsFor ? exchange.connection().scheme() : null;
+        // The directive asks for the word of any peer, which was dropped on the way in.
+        String claimed = exchange.originalRequest().headers().get(PROTO);
+        return claimed == null || ProxyClaims.isFromTrustedProxy(exchange) ? null : claimed;
     }
 
     private boolean asksToContinue(Request request) {
@@ -109,7 +124,7 @@ final class Forwarding {
     }
 
     private static boolean endsHere(CharSequence name) {
-        return Headers.same(name, "proxy-authorization")
+        return FieldNames.alike(name, "proxy-authorization")
                 || Headers.same(name, "proxy-authenticate")
                 || Headers.same(name, "expect");
     }
@@ -127,7 +142,7 @@ final class Forwarding {
     }
 
     private static void replace(Headers headers, Headers replacements) {
-        headers.removeIf(replacements::contains);
+        replacements.forEach((replaced, _) -> headers.removeIf(name -> FieldNames.alike(name, replaced)));
         replacements.forEach((name, value) -> {
             if (!value.isEmpty()) headers.add(name, value);
         });

@@ -79,8 +79,8 @@ public final class ProxyDirectives {
                     .sets(PRESERVE_HOST, Node::flag),
             Directive.named("proxy.emit-x-forwarded-headers")
                     .at(GLOBAL)
-                    .doc("Appends the client's address to `x-forwarded-for`, and sets `x-forwarded-proto`."
-                            + " `OFF` passes on what the client sent. Default: `ON`.")
+                    .doc("Appends the client's address to `x-forwarded-for`, and adds `x-forwarded-proto`."
+                            + " `OFF` passes on only what `trusted-proxies` and scripts have stated. Default: `ON`.")
                     .example("proxy.emit-x-forwarded-headers: OFF")
                     .sets(EMIT_FORWARDED, Node::flag),
             Directive.named("proxy.emit-via-header")
@@ -90,7 +90,7 @@ public final class ProxyDirectives {
                     .sets(EMIT_VIA, Node::flag),
             Directive.named("proxy.preserve-x-forwarded-proto")
                     .at(GLOBAL)
-                    .doc("Keeps the client's `x-forwarded-proto`, and adds none. Default: `OFF`.")
+                    .doc("Keeps the `x-forwarded-proto` of any peer, trusted or not, and adds none. Default: `OFF`.")
                     .example("proxy.preserve-x-forwarded-proto: ON")
                     .sets(PRESERVE_FORWARDED_PROTO, Node::flag),
             Directive.named("proxy.emit-missing-date-header")

@@ -43,7 +43,7 @@ final class Figures {
                             "http2-errors.",
                             "refused-stream cancel compression connect enhance-your-calm inadequate-security"),
                     names("http2.", "read-closed write-closed idle-timeout streaming-requests"),
-                    names("connections.", "idle active shutdown idle-closed memory-closed"),
+                    names("connections.", "idle active shutdown idle-closed memory-closed address-refused"),
                     names("ssl.", "errors"))
             .flatMap(List::stream)
             .toList();

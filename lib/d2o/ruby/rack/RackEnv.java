@@ -5,6 +5,7 @@ import static org.jruby.api.Convert.asFixnum;
 import d2o.core.Connection;
 import d2o.core.CoreSettings;
 import d2o.core.Exchange;
+import d2o.http.FieldNames;
 import d2o.http.Headers;
 import d2o.http.PlainPath;
 import d2o.http.Request;
@@ -146,7 +147,7 @@ final class RackEnv {
         for (int i = 0; i < headers.size(); i++) {
             String name = headers.name(i).toString();
             // X_Forwarded_For would pass for X-Forwarded-For, which a proxy in front may have vouched for.
-            if (name.indexOf('_') >= 0) continue;
+            if (!FieldNames.isPlain(name)) continue;
             if (Headers.same(name, "connection") && !Headers.isHopByHop(headers.value(i))) namesFields = true;
             RubyString key = headerKey(name);
             IRubyObject earlier = env.internalPut(key, string(headers.value(i)));

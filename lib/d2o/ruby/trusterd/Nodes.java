@@ -4,6 +4,8 @@ import d2o.config.Node;
 import d2o.config.Position;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
+import org.jruby.RubyArray;
 import org.jruby.RubyHash;
 import org.jruby.runtime.ThreadContext;
 import org.jruby.runtime.builtin.IRubyObject;
@@ -23,6 +25,13 @@ final class Nodes {
     }
 
     static Node of(ThreadContext context, IRubyObject value) {
+        if (value instanceof RubyArray<?> array) {
+            return new Node.Sequence(
+                    NOWHERE,
+                    Stream.of(array.toJavaArray(context))
+                            .map(item -> of(context, item))
+                            .toList());
+        }
         if (!(value instanceof RubyHash hash)) return text(value.asString().decodeString());
         List<Node.Entry> entries = new ArrayList<>();
         hash.visitAll(

@@ -134,7 +134,7 @@ class ReverseProxyTest {
                         X-Mixed-Case: kept\r
                         Cookie: a=1; b=2\r
                         x-forwarded-proto: http\r
-                        X-Forwarded-For: 192.0.2.1, 127.0.0.1\r
+                        x-forwarded-for: 127.0.0.1\r
                         Via: 1.0 first, 1.1 site.test\r
                         \r
                         """.formatted(MOCK.port()));
@@ -144,13 +144,14 @@ class ReverseProxyTest {
     void canLeaveTheForwardingFieldsAlone() {
         String paths = "/mock: {proxy.reverse.url: \"%s\"}".formatted(MOCK.url("/"));
         try (var server = TestServer.withPaths(
-                "proxy.emit-x-forwarded-headers: OFF\nproxy.emit-via-header: OFF\nsend-server-name: preserve", paths)) {
+                "trusted-proxies: loopback\nproxy.emit-x-forwarded-headers: OFF\nproxy.emit-via-header: OFF\nsend-server-name: preserve",
+                paths)) {
             assertThat(forwardedBy(server))
                     .contains("X-Forwarded-For: 192.0.2.1\r\n", "X-Forwarded-Proto: https\r\n", "Via: 1.0 first\r\n");
             assertThat(server.get(Protocol.HTTP1, "/mock").headers("server")).containsExactly("mock");
         }
         try (var server = TestServer.withPaths("proxy.preserve-x-forwarded-proto: ON", paths)) {
-            assertThat(forwardedBy(server)).contains("X-Forwarded-Proto: https\r\n", "192.0.2.1, 127.0.0.1\r\n");
+            assertThat(forwardedBy(server)).contains("x-forwarded-proto: https\r\n", "for: 127.0.0.1\r\n");
         }
     }
 

@@ -1,0 +1,66 @@
+package d2o.http;
+
+import io.netty.util.AsciiString;
+import java.util.HashSet;
+import java.util.Set;
+
+/**
+ * Names that one program takes for another. CGI, Rack, WSGI and PHP turn {@code x-user}, {@code x_user} and sometimes
+ * {@code x.user} into the same variable, so a client could pass off such an alias as a field that a proxy vouches for.
+ */
+public final class FieldNames {
+    private FieldNames() {}
+
+    /** Whether it has only letters, digits and hyphens. */
+    public static boolean isPlain(CharSequence name) {
+        for (int i = 0; i < name.length(); i++) {
+            char c = name.charAt(i);
+            if (c != '-' && !isAlphanumeric(c)) return false;
+        }
+        return true;
+    }
+
+    /** Whether two names are the same but for case and punctuation. */
+    public static boolean alike(CharSequence name, CharSequence other) {
+        return name.length() == other.length() && startsAlike(name, other);
+    }
+
+    public static boolean startsAlike(CharSequence name, CharSequence prefix) {
+        if (name.length() < prefix.length()) return false;
+        for (int i = 0; i < prefix.length(); i++) {
+            if (fold(name.charAt(i)) != fold(prefix.charAt(i))) return false;
+        }
+        return true;
+    }
+
+    /** Removes each field that is not plain if the same name is also there in plain, or is one that frames a message. */
+    public static Headers removeAliases(Headers headers) {
+        if (areAllPlain(headers)) return headers;
+        Set<String> taken = new HashSet<>(Set.of("content-length", "transfer-encoding"));
+        headers.forEach((name, _) -> {
+            if (isPlain(name)) taken.add(fold(name));
+        });
+        return headers.removeIf(name -> !isPlain(name) && taken.contains(fold(name)));
+    }
+
+    private static boolean areAllPlain(Headers headers) {
+        for (int i = 0; i < headers.size(); i++) {
+            if (!isPlain(headers.name(i))) return false;
+        }
+        return true;
+    }
+
+    private static String fold(CharSequence name) {
+        StringBuilder folded = new StringBuilder(name.length());
+        for (int i = 0; i < name.length(); i++) folded.append(fold(name.charAt(i)));
+        return folded.toString();
+    }
+
+    private static char fold(char c) {
+        return isAlphanumeric(c) ? AsciiString.toLowerCase(c) : '-';
+    }
+
+    private static boolean isAlphanumeric(char c) {
+        return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
+    }
+}
