@@ -16,7 +16,7 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-/** Runs the real scripts and the real pom in a checkout whose only source is a tiny main class. */
+/** Runs the real scripts and the real pom in a checkout whose only sources are two tiny main classes. */
 class LauncherTest {
     private static final String MAIN = "lib/d2o/cli/Main.java";
     private static final String BUILDING = "d2o: building";
@@ -35,6 +35,9 @@ class LauncherTest {
         }
         Files.createDirectories(checkout.resolve(MAIN).getParent());
         printing("\"first\"");
+        folder.write(
+                "a checkout/lib/d2o/ruby/isolation/FramePatch.java",
+                "package d2o.ruby.isolation; class FramePatch { void main() {} }");
     }
 
     @Test

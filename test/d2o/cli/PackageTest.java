@@ -80,7 +80,7 @@ class PackageTest {
                     .hasValue(
                             FOLDER.resolve("with jdk/jdk/bin/java").toRealPath().toString());
             assertThat(process.user().orElseThrow()).isNotEqualTo("root");
-            assertThat(d2o.stderr()).doesNotContain("not available", "d2o:");
+            assertThat(d2o.stderr()).doesNotContain("not available", "d2o:", "agent");
         }
     }
 
@@ -110,8 +110,8 @@ class PackageTest {
             takeTheTour();
         }
         assertThat(Files.readAllLines(loaded).stream()
-                        .filter(line -> line.matches(".* (d2o.cli.Main|org.jruby.Ruby) .*")))
-                .hasSize(2)
+                        .filter(line -> line.matches(".* (d2o.cli.Main|org.jruby.Ruby|org.jruby.runtime.Frame) .*")))
+                .hasSize(3)
                 .allMatch(line -> line.endsWith("source: shared objects file"));
     }
 

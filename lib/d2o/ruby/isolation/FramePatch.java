@@ -2,6 +2,7 @@ package d2o.ruby.isolation;
 
 import static java.lang.constant.ConstantDescs.CD_Object;
 import static java.lang.constant.ConstantDescs.CD_boolean;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
@@ -19,6 +20,8 @@ import java.lang.classfile.instruction.ReturnInstruction;
 import java.lang.constant.ClassDesc;
 import java.lang.constant.MethodTypeDesc;
 import java.lang.invoke.MethodHandles;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Set;
 import java.util.function.BiFunction;
@@ -32,7 +35,7 @@ import org.jruby.runtime.builtin.IRubyObject;
  * share. This changes that class so that a frame which a block has captured asks {@link MatchState} instead.
  *
  * <p>Only the bodies of methods change, so a class that is loaded already can still be replaced. The hooks are fields
- * of a class beside {@code Frame}, because JRuby's class loader may not see ours.
+ * of a class beside {@code Frame}, because JRuby's class loader may not see ours. They are null until d2o starts.
  */
 public final class FramePatch {
     private static final ClassDesc FRAME = ClassDesc.of("org.jruby.runtime.Frame");
@@ -51,16 +54,30 @@ public final class FramePatch {
     public static synchronized void install() {
         if (installed) return;
         try {
-            byte[] patched = patch(original());
             MethodHandles.Lookup runtime = MethodHandles.privateLookupIn(Visibility.class, MethodHandles.lookup());
+            byte[] original = original();
+            boolean shipped = isPatched(original);
+            byte[] patched = shipped ? original : patch(original);
             Class<?> hooks = hooksClass(runtime);
-            boolean defined = tryToDefine(runtime, patched);
+            boolean inPlace = shipped || tryToDefine(runtime, patched);
             connect(hooks);
-            if (!defined) Redefinition.replace(Frame.class, patched);
+            if (!inPlace) Redefinition.replace(Frame.class, patched);
         } catch (IOException | ReflectiveOperationException e) {
             throw JRubyInternals.unsupported(e.toString());
         }
         installed = true;
+    }
+
+    /**
+     * Writes the changed classes into a folder, for the launcher's jar, which comes before JRuby's. The JVM cannot make
+     * an ahead-of-time cache if {@code Frame} is defined at run time.
+     */
+    static void main(String[] arguments) throws IOException {
+        byte[] patched = patch(original());
+        Path folder = Files.createDirectories(
+                Path.of(arguments[0], FRAME.packageName().split("\\.", -1)));
+        Files.write(folder.resolve(FRAME.displayName() + ".class"), patched);
+        Files.write(folder.resolve(HOOKS.displayName() + ".class"), hooks());
     }
 
     static byte[] original() throws IOException {
@@ -80,7 +97,7 @@ public final class FramePatch {
         }
         return ClassFile.of().transformClass(frame, (type, member) -> {
             if (member instanceof MethodModel method
-                    && isPatched(method.methodName().stringValue())) {
+                    && needsRewriting(method.methodName().stringValue())) {
                 type.withMethodBody(
                         method.methodName(), method.methodType(), method.flags().flagsMask(), code -> {
                             rewrite(
@@ -101,7 +118,11 @@ public final class FramePatch {
                         && FIELDS.contains(access.name().stringValue()));
     }
 
-    private static boolean isPatched(String method) {
+    private static boolean isPatched(byte[] frame) {
+        return new String(frame, ISO_8859_1).contains(HOOKS.displayName());
+    }
+
+    private static boolean needsRewriting(String method) {
         return ACCESSORS.contains(method)
                 || List.of("capture", "duplicate", "clearFrameForBackref").contains(method);
     }
@@ -120,20 +141,22 @@ public final class FramePatch {
         }
     }
 
-    /** {@code if (captured) return hook.apply(this, argument);} */
+    /** {@code if (captured && hook != null) return hook.apply(this, argument);} */
     private static void askHookIfCaptured(String accessor, CodeBuilder code) {
-        code.aload(0).getfield(FRAME, "captured", CD_boolean).ifThen(captured -> {
-            captured.getstatic(HOOKS, accessor, HOOK).aload(0).aload(1);
-            apply(captured).checkcast(VALUE).areturn();
-        });
+        Label plain = code.newLabel();
+        code.aload(0).getfield(FRAME, "captured", CD_boolean).ifeq(plain);
+        code.getstatic(HOOKS, accessor, HOOK).ifnull(plain);
+        code.getstatic(HOOKS, accessor, HOOK).aload(0).aload(1);
+        apply(code).checkcast(VALUE).areturn().labelBinding(plain);
     }
 
-    /** {@code if (!captured && field != null) field = hook.apply(this, field);} for each field. */
+    /** {@code if (field != null && !captured && hook != null) field = hook.apply(this, field);} for each field. */
     private static void claimEarlierValues(CodeBuilder code) {
         for (String field : FIELDS) {
             Label done = code.newLabel();
             code.aload(0).getfield(FRAME, field, VALUE).ifnull(done);
             code.aload(0).getfield(FRAME, "captured", CD_boolean).ifne(done);
+            code.getstatic(HOOKS, "claim", HOOK).ifnull(done);
             code.aload(0).getstatic(HOOKS, "claim", HOOK).aload(0).aload(0).getfield(FRAME, field, VALUE);
             apply(code).checkcast(VALUE).putfield(FRAME, field, VALUE).labelBinding(done);
         }
@@ -147,13 +170,17 @@ public final class FramePatch {
         try {
             return runtime.findClass(HOOKS.packageName() + "." + HOOKS.displayName());
         } catch (ClassNotFoundException _) {
-            return runtime.defineClass(ClassFile.of().build(HOOKS, type -> {
-                for (String hook :
-                        Stream.concat(ACCESSORS.stream(), Stream.of("claim")).toList()) {
-                    type.withField(hook, HOOK, ClassFile.ACC_PUBLIC | ClassFile.ACC_STATIC);
-                }
-            }));
+            return runtime.defineClass(hooks());
         }
+    }
+
+    private static byte[] hooks() {
+        return ClassFile.of()
+                .build(
+                        HOOKS,
+                        type -> Stream.concat(ACCESSORS.stream(), Stream.of("claim"))
+                                .forEach(hook ->
+                                        type.withField(hook, HOOK, ClassFile.ACC_PUBLIC | ClassFile.ACC_STATIC)));
     }
 
     /** False if the class is loaded already. */

@@ -36,6 +36,7 @@ public final class StockLibrary implements Library {
         });
         runtime.getClassFromPath("H2O::Native").defineMethods(context, StockMethods.class);
         Locks.define(context);
+        Bindings.define(context);
         RubyModule kernel = runtime.getKernel();
         WrappedMethod.wrap(context, kernel, "require_relative", this::requireRelative);
         WrappedMethod.wrap(context, kernel.singletonClass(context), "require_relative", this::requireRelative);

@@ -68,7 +68,7 @@ abstract sealed class Phases extends Job permits Decision, Conclusion, Epilogue 
         visit.isLogging = true;
         visit.dispatcher.logging.increment();
         try {
-            logging.call(context);
+            call(context, logging);
         } catch (RaiseException e) {
             report(context, e);
         } finally {
@@ -84,7 +84,8 @@ abstract sealed class Phases extends Job permits Decision, Conclusion, Epilogue 
         return ErrorPages.body(visit.status, visit.headersOut);
     }
 
-    static void call(ThreadContext context, @Nullable RubyProc callback) {
+    final void call(ThreadContext context, @Nullable RubyProc callback) {
+        visit.keepMatches(context);
         if (callback != null) callback.call(context);
     }
 

@@ -9,6 +9,8 @@ import d2o.http.Headers;
 import d2o.http.Request;
 import d2o.ruby.fiber.Job;
 import d2o.ruby.fiber.Waits;
+import d2o.ruby.isolation.MatchState;
+import d2o.ruby.isolation.Matches;
 import d2o.ruby.rack.BodyReader;
 import io.netty.buffer.Unpooled;
 import java.nio.ByteBuffer;
@@ -60,6 +62,7 @@ final class Visit {
     private byte @Nullable [] body;
     private @Nullable String filename;
     private @Nullable ByteList output;
+    private @Nullable Matches matches;
 
     /** @param path null if it failed the check */
     Visit(Dispatcher dispatcher, Station station, Exchange exchange, @Nullable String path, @Nullable Spool spool) {
@@ -88,6 +91,13 @@ final class Visit {
             throw runtimeError(context, "there is no request here: only a callback, its Fibers and its tasks have one");
         }
         return visit;
+    }
+
+    /** Lets a later phase, which may have another Fiber, see the {@code $~} of the earlier ones. */
+    void keepMatches(ThreadContext context) {
+        MatchState state = MatchState.of(context);
+        if (matches == null) matches = state.current();
+        else state.use(matches);
     }
 
     String filename() {
