@@ -54,7 +54,8 @@ final class ErrorOutput implements AutoCloseable {
     private @Nullable QueuedOutput queuedOut;
     private @Nullable QueuedOutput queuedErr;
 
-    ErrorOutput(Scope global) {
+    /** @param inProgram whether a Ruby program runs the server, and goes on printing after it */
+    ErrorOutput(Scope global, boolean inProgram) {
         Optional<Node> name = global.get(ProcessSettings.ERROR_LOG);
         this.target = target(global);
         target.filter(LogTarget::isFile).ifPresent(file -> global.need(file.need()));
@@ -66,14 +67,14 @@ final class ErrorOutput implements AutoCloseable {
         if (name.isPresent() && !name.get().text().matches("/dev/std(out|err)")) capture();
         // A daemon's streams lead nowhere, once it has told its parent through them that it is ready.
         if (captured == null && !Daemon.isThisProcess()) {
-            this.queuedOut = queue(StandardStream.OUT, "/dev/stdout");
-            this.queuedErr = queue(StandardStream.ERR, "/dev/stderr");
+            this.queuedOut = queue(StandardStream.OUT, "/dev/stdout", inProgram);
+            this.queuedErr = queue(StandardStream.ERR, "/dev/stderr", inProgram);
         }
     }
 
     /** Null for a file, which has no reader to wait for. */
-    private @Nullable QueuedOutput queue(StandardStream stream, String device) {
-        return Files.isRegularFile(Path.of(device)) ? null : new QueuedOutput(stream, log);
+    private @Nullable QueuedOutput queue(StandardStream stream, String device, boolean inProgram) {
+        return Files.isRegularFile(Path.of(device)) ? null : new QueuedOutput(stream, log, inProgram);
     }
 
     private void capture() {

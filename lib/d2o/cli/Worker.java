@@ -55,7 +55,7 @@ final class Worker {
             System.getProperties().putIfAbsent("jdk.virtualThreadScheduler.parallelism", "2");
         }
         Optional<Account> account = Account.of(global);
-        try (var output = new ErrorOutput(global);
+        try (var output = new ErrorOutput(global, file == null);
                 var _ = new NettyLog(output.log());
                 var _ = new DirectMemoryWatch(output);
                 var pidFile = new PidFile(output.log());

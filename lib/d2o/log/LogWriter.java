@@ -5,6 +5,7 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicLong;
@@ -83,10 +84,19 @@ final class LogWriter implements AutoCloseable {
     /** Writes what is queued, but gives up on a stream that takes too long. */
     @Override
     public void close() {
+        close(PATIENCE_AT_CLOSE);
+    }
+
+    /** Writes what is queued, however long that takes. */
+    void closeWhenWritten() {
+        close(ChronoUnit.FOREVER.getDuration());
+    }
+
+    private void close(Duration patience) {
         closed = true;
         LockSupport.unpark(thread);
         try {
-            if (thread.join(PATIENCE_AT_CLOSE)) return;
+            if (thread.join(patience)) return;
         } catch (InterruptedException _) {
             Thread.currentThread().interrupt();
         }

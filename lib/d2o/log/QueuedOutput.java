@@ -17,12 +17,15 @@ public final class QueuedOutput implements AutoCloseable {
     private final StandardStream stream;
     private final PrintStream former;
     private final LogWriter writer;
+    private final boolean waitsAtClose;
 
-    public QueuedOutput(StandardStream stream, ErrorLog log) {
+    /** @param waitsAtClose whether closing waits for the reader without a limit, as a program's own writes would */
+    public QueuedOutput(StandardStream stream, ErrorLog log, boolean waitsAtClose) {
         boolean isOut = stream == StandardStream.OUT;
         FileDescriptor descriptor = isOut ? FileDescriptor.out : FileDescriptor.err;
         String name = isOut ? "standard output" : "standard error";
         this.stream = stream;
+        this.waitsAtClose = waitsAtClose;
         this.former = isOut ? System.out : System.err;
         this.writer = new LogWriter(
                 new FileOutputStream(descriptor),
@@ -35,7 +38,8 @@ public final class QueuedOutput implements AutoCloseable {
     /** Writes what is still queued. */
     @Override
     public void close() {
-        writer.close();
+        if (waitsAtClose) writer.closeWhenWritten();
+        else writer.close();
         // A write to a stream that is still stalled would keep the process from ending.
         if (writer.isStalled()) return;
         stream.setQueue(null);
