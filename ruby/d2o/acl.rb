@@ -4,7 +4,10 @@ module H2O
   module ACL
     # The app that acl returns. The first rule whose condition holds decides; without one, the request goes on.
     class Rules
+      include Guard
+
       Rule = Struct.new(:app, :condition)
+      REFUSALS = [401, 403].freeze
 
       # A second acl, or one that is not the handler's value, would silently protect nothing. So both are errors.
       def self.for_handler(&)
@@ -23,6 +26,7 @@ module H2O
         raise ArgumentError, "acl needs a block" unless block_given?
 
         @rules = []
+        @refuses = false
         instance_eval(&)
       end
 
@@ -40,13 +44,24 @@ module H2O
 
       def redirect(location, status = 302, &) = respond(status, { "location" => location }, &)
 
-      def respond(status, headers = {}, body = [], &) = use(->(_) { [status, headers.dup, body] }, &)
+      def respond(status, headers = {}, body = [], &)
+        @refuses ||= REFUSALS.include?(status)
+        use(->(_) { [status, headers.dup, body] }, &)
+      end
 
       def use(app, &condition)
         raise ArgumentError, "use needs an app that responds to call, got #{app.inspect}" unless app.respond_to?(:call)
 
         @rules << Rule.new(app, condition)
         self
+      end
+
+      # Rules that only redirect or route are no guard, and may stand anywhere.
+      def guard_kind
+        kinds = @rules.map { Guard.kind_of_app(_1.app) }
+        return Guard::PASSWORD_CHECK if kinds.include?(Guard::PASSWORD_CHECK)
+
+        @refuses ? Guard::ACCESS_RULES : Guard::NONE
       end
     end
 

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require "d2o/guard"
+
 module H2O
   # Notes that libraries keep while one handler is being evaluated, and hooks that check its app afterwards.
   class ConfigurationContext

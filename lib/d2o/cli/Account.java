@@ -26,7 +26,7 @@ record Account(User user) {
         }
         for (String folder : List.of(System.getProperty("java.home"), System.getProperty("user.dir"))) {
             if (Files.isExecutable(Path.of(folder))) continue;
-            log.log("warning: the user \"%s\" cannot enter %s, so requests that need files there will fail."
+            log.log("warning: the user \"%s\" cannot enter %s, so scripts and requests that need files there will fail."
                             .formatted(user.name(), folder)
                     + " Move that folder to a place such as /opt, or, only to try d2o out, add the line"
                     + " \"user: root\" to the config");

@@ -19,7 +19,7 @@ import picocli.CommandLine.Spec;
         name = "d2o",
         description = "An HTTP server that you script in Ruby.",
         versionProvider = VersionReport.class,
-        subcommands = SpecCommand.class,
+        subcommands = {ReloadCommand.class, SpecCommand.class},
         sortOptions = false,
         exitCodeOnInvalidInput = ExitCode.USAGE,
         exitCodeOnExecutionException = ExitCode.SOFTWARE)
@@ -44,7 +44,7 @@ public final class Main implements Callable<Integer> {
                 "worker: serve in the foreground (default).",
                 "master: the same.",
                 "daemon: serve in the background; needs an error-log.",
-                "test: check the config and exit."
+                "test: check the config, load its handlers, and exit."
             })
     private Mode mode = Mode.WORKER;
 
@@ -98,6 +98,10 @@ public final class Main implements Callable<Integer> {
             System.err.println(e.report());
             return ExitCode.CONFIG;
         }
+    }
+
+    Path conf() {
+        return conf;
     }
 
     private int serveAsDaemon() {

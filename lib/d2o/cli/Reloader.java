@@ -6,24 +6,30 @@ import d2o.config.ConfigError;
 import d2o.config.ConfigFile;
 import d2o.config.Node;
 import d2o.config.Scope;
-import d2o.core.ErrorLog;
 import d2o.server.Features;
 import d2o.server.ProcessSettings;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.Semaphore;
 import org.jspecify.annotations.Nullable;
 
-/** Reads a YAML config again at each SIGHUP, or when its files change. Signals that come meanwhile count as one. */
-final class Reloader {
+/**
+ * Reads a YAML config again at each SIGHUP or {@code d2o reload}, or when its files change. A newer request replaces a
+ * load that is under way.
+ */
+final class Reloader implements AutoCloseable {
     private static final String FAILED = "the reload failed; the previous config is still serving";
 
     private final Path file;
     private final Semaphore signals = new Semaphore(0);
     private final Map<String, String> processSettings = new HashMap<>();
+    private @Nullable ControlSocket control;
     private @Nullable Watch watch;
+    private long lastLook = System.nanoTime();
     private volatile boolean stopping;
 
     /** From now on, a SIGHUP no longer ends the process. */
@@ -36,6 +42,7 @@ final class Reloader {
         Scope global = ConfigFile.load(file, Features.ALL);
         processSettings.putAll(processSettingsOf(global));
         if (watching) watch = new Watch(global);
+        control = ControlSocket.open(file, signals::release, System.err::println);
         return global;
     }
 
@@ -50,42 +57,72 @@ final class Reloader {
             while (!stopping) {
                 boolean signalled =
                         signals.tryAcquire(watch == null ? Long.MAX_VALUE : Watch.INTERVAL.toNanos(), NANOSECONDS);
-                if (signalled) signals.drainPermits();
-                if (!stopping && (signalled || (watch != null && watch.hasSettledChange()))) reload(running);
+                if (signalled || hasChanged()) reload(running);
             }
         } catch (InterruptedException _) {
             Thread.currentThread().interrupt();
+        } finally {
+            close();
         }
     }
 
+    @Override
+    public void close() {
+        if (control != null) control.close();
+    }
+
+    private synchronized boolean hasChanged() {
+        if (watch == null || System.nanoTime() - lastLook < Watch.INTERVAL.toNanos()) return false;
+        lastLook = System.nanoTime();
+        return watch.hasSettledChange();
+    }
+
+    /** Asked by the threads that load scripts. */
+    private boolean isOutdated() {
+        if (hasChanged()) signals.release();
+        return stopping || signals.availablePermits() > 0;
+    }
+
+    private void conclude(Worker.Running running, boolean succeeded, List<String> lines) {
+        lines.forEach(running.output().log()::log);
+        running.supervisor().ready(lines.getLast());
+        if (control != null) control.answer(succeeded, lines);
+    }
+
     private void reload(Worker.Running running) {
-        ErrorLog log = running.output().log();
+        signals.drainPermits();
+        if (stopping) return;
+        // Only those who asked before the config is read can be told that this reload was theirs.
+        if (control != null) control.beginReload();
         running.supervisor().reloading();
         if (watch != null) watch.loading();
         running.output().reopen(running.privileges());
         List<String> urls = running.server().urls();
         Scope global = new Scope(Features.ALL);
         try {
-            running.server().reload(ConfigFile.load(file, global, running.privileges()));
+            running.server().reload(ConfigFile.load(file, global, running.privileges()), this::isOutdated);
+        } catch (CancellationException _) {
+            running.output()
+                    .log()
+                    .log("the reload was given up, as "
+                            + (stopping ? "the server is stopping" : "a newer one replaces it"));
+            return;
         } catch (RuntimeException | LinkageError e) {
             String report = e instanceof ConfigError error ? error.report() : "internal error: " + e;
             if (watch != null) watch.failed(global, report);
-            log.log(report);
-            log.log(FAILED);
-            running.supervisor().ready(FAILED);
+            conclude(running, false, List.of(report, FAILED));
             return;
         }
         if (watch != null) watch.loaded(global);
-        global.notices().forEach(log::log);
+        List<String> lines = new ArrayList<>(global.notices());
         processSettingsOf(global).forEach((name, value) -> {
-            if (!value.equals(processSettings.get(name))) log.log(name + " has changed, which takes a restart");
+            if (!value.equals(processSettings.get(name))) lines.add(name + " has changed, which takes a restart");
         });
         running.server().urls().stream()
                 .filter(url -> !urls.contains(url))
-                .forEach(url -> log.log("listening on " + url));
-        String done = "reloaded " + file + " (generation " + running.server().generation() + ")";
-        log.log(done);
-        running.supervisor().ready(done);
+                .forEach(url -> lines.add("listening on " + url));
+        lines.add("reloaded " + file + " (generation " + running.server().generation() + ")");
+        conclude(running, true, lines);
     }
 
     private static Map<String, String> processSettingsOf(Scope global) {

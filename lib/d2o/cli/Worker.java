@@ -2,12 +2,15 @@ package d2o.cli;
 
 import d2o.cli.root.HelpedPrivileges;
 import d2o.config.Scope;
+import d2o.config.User;
 import d2o.core.ErrorLog;
 import d2o.core.Privileges;
 import d2o.server.ProcessSettings;
 import d2o.server.Server;
 import java.nio.file.Path;
 import java.util.Optional;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -18,24 +21,26 @@ final class Worker {
 
     private Worker() {}
 
-    /** Throws the {@code ConfigError} of any fault that can be found without side effects. */
+    /** Throws the {@code ConfigError} of any fault that can be found without serving. Root is given up for the scripts. */
     static void check(Scope global) {
         Account.of(global);
+        Optional<Account> account = User.toBecome(global).map(Account::new);
         ErrorOutput.check(global);
         global.get(ProcessSettings.PID_FILE).ifPresent(PidFile::check);
         ErrorLog terminal = System.err::println;
         try (var _ = new NettyLog(terminal)) {
-            Server.check(global);
+            Server.check(global, terminal, () -> account.ifPresent(user -> user.become(terminal)));
         }
     }
 
     /** Serves a YAML config, and reloads it. Returns once the open requests have finished. */
     static void serve(Path file, boolean watching, Runnable whenReady) {
-        Reloader reloader = new Reloader(file);
-        run(reloader.loadFirst(watching), file, reloader::stop, running -> {
-            whenReady.run();
-            reloader.attend(running);
-        });
+        try (Reloader reloader = new Reloader(file)) {
+            run(reloader.loadFirst(watching), file, reloader::stop, running -> {
+                whenReady.run();
+                reloader.attend(running);
+            });
+        }
     }
 
     /**
@@ -64,11 +69,22 @@ final class Worker {
             Supervisor supervisor = new Supervisor(log);
             if (account.isPresent()) privileges.startHelper(account.get().user(), global.needs(), file);
             try (var server = Server.open(global, log, privileges)) {
-                trapSignals(stop, log);
+                AtomicBoolean stopping = new AtomicBoolean();
+                trapSignals(
+                        () -> {
+                            stopping.set(true);
+                            stop.run();
+                        },
+                        log);
                 // Not before the ports are ours: a second start must leave the first server's file alone.
                 global.get(ProcessSettings.PID_FILE).ifPresent(pidFile::write);
                 account.ifPresent(user -> user.become(log));
-                server.serve();
+                try {
+                    server.serve(account.isPresent(), stopping::get);
+                } catch (CancellationException _) {
+                    log.log("stopped while the handlers were loading");
+                    return;
+                }
                 announce(global, server, log);
                 supervisor.ready("serving");
                 meanwhile.accept(new Running(server, output, privileges, supervisor));

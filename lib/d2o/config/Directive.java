@@ -16,6 +16,7 @@ import java.util.function.Function;
  * @param names the usual name, then other spellings
  * @param doc Markdown; it states the default
  * @param example YAML that is valid at the directive's outermost level; a test loads it
+ * @param answersAll whether it adds a handler that never passes a request on
  */
 public record Directive(
         List<String> names,
@@ -23,6 +24,7 @@ public record Directive(
         String doc,
         String example,
         Phase phase,
+        boolean answersAll,
         BiConsumer<Node, Scope> action) {
 
     /** A mapping's directives run phase by phase, so a setting covers its whole mapping wherever it is written. */
@@ -50,6 +52,7 @@ public record Directive(
         private Set<Level> levels = EnumSet.allOf(Level.class);
         private String doc = "";
         private String example = "";
+        private boolean answersAll;
 
         private Builder(String name) {
             names.add(name);
@@ -86,6 +89,12 @@ public record Directive(
             return does(Phase.CONTENT, (node, scope) -> scope.addHandler(factory.apply(node, scope)));
         }
 
+        /** As {@link #handler}, for one that never passes a request on. Any handler after it is an error. */
+        public Directive lastHandler(BiFunction<Node, Scope, Handler> factory) {
+            answersAll = true;
+            return handler(factory);
+        }
+
         /** Accepts a directive that means nothing here, with one notice that gives the reason. */
         public Directive ignored(String reason) {
             doc = "Accepted and ignored: " + reason + ".";
@@ -102,7 +111,7 @@ public record Directive(
         }
 
         public Directive does(Phase phase, BiConsumer<Node, Scope> action) {
-            return new Directive(List.copyOf(names), levels, doc, example, phase, action);
+            return new Directive(List.copyOf(names), levels, doc, example, phase, answersAll, action);
         }
     }
 }

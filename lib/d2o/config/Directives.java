@@ -35,11 +35,21 @@ final class Directives {
                 .toList();
         for (Use use : uses) {
             try {
-                use.directive().action().accept(use.entry().value(), scope);
+                run(use, scope);
             } catch (ConfigError e) {
                 throw e.in(use.entry().key().text());
             }
         }
+    }
+
+    private static void run(Use use, Scope scope) {
+        int known = scope.handlers().size();
+        use.directive().action().accept(use.entry().value(), scope);
+        if (scope.level() != Level.PATH) return;
+        scope.handlers().stream()
+                .skip(known)
+                .forEach(added ->
+                        scope.chain().add(use.entry(), added, use.directive().answersAll()));
     }
 
     private Directive find(Node key, Level level) {

@@ -32,6 +32,7 @@ public final class Scope {
     private final Map<Authority, Scope> hosts = new LinkedHashMap<>();
     private final Map<String, Scope> paths = new LinkedHashMap<>();
     private final List<Handler> handlers = new ArrayList<>();
+    private final HandlerChain chain = new HandlerChain();
     private Settings own = Settings.DEFAULTS;
 
     /** The global scope of a new config. */
@@ -146,6 +147,11 @@ public final class Scope {
 
     public List<Handler> handlers() {
         return List.copyOf(handlers);
+    }
+
+    /** Complete once all of this level's directives have run. */
+    public HandlerChain chain() {
+        return chain;
     }
 
     /** Tells the user something that is not an error. The same message is given only once. */

@@ -45,7 +45,7 @@ public final class Descriptors {
     }
 
     /** Whether the JVM's flags allow {@link #of}. */
-    static boolean areReachable() {
+    public static boolean areReachable() {
         Module jdk = Object.class.getModule();
         Module ours = Descriptors.class.getModule();
         return jdk.isOpen("java.io", ours) && jdk.isOpen("sun.nio.ch", ours);

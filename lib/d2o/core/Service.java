@@ -2,6 +2,7 @@ package d2o.core;
 
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 
 /**
  * Something that lives as long as one compiled config: a log, a pool, the Ruby runtimes. Building one opens nothing.
@@ -11,12 +12,28 @@ public interface Service {
     /** Finds the faults that can be found without side effects. Called in place of {@link #start} by {@code -t}. */
     default void check() {}
 
-    /** Called before any request is served. Throws a {@code ConfigError} to stop the start. */
+    /** Follows {@link #check}, once the process has given up root: loads the user's code, and serves nothing. */
+    default void checkLoad(ErrorLog log) {}
+
+    /** Opens what may take root. Throws a {@code ConfigError} to stop the start. */
     default void start(Platform platform) {}
 
-    /** Whether work for a request is still going on after its exchange has ended. A reload waits for that too. */
+    /**
+     * Runs the user's code: after all services have started and the process has given up root, and before any request.
+     * Throws a {@code ConfigError} to stop the start.
+     *
+     * @param cancelled polled from any thread; once it is true, this throws a {@code CancellationException}
+     */
+    default void load(Platform platform, BooleanSupplier cancelled) {}
+
+    /** Whether work for a request is still going on after its exchange has ended. A stop or a reload waits for it. */
     default boolean isBusy() {
         return false;
+    }
+
+    /** One line for the log about each piece of that work. */
+    default List<String> unfinishedWork() {
+        return List.of();
     }
 
     /** The files that it has been made from so far, which {@code --watch} looks at. Safe at any time. */

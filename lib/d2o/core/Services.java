@@ -3,6 +3,7 @@ package d2o.core;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
 /** The services of one compiled config. They start in the order added and close in reverse. */
@@ -35,6 +36,23 @@ public final class Services implements Service {
     @Override
     public void start(Platform platform) {
         all.forEach(service -> service.start(platform));
+    }
+
+    @Override
+    public void checkLoad(ErrorLog log) {
+        all.forEach(service -> service.checkLoad(log));
+    }
+
+    @Override
+    public void load(Platform platform, BooleanSupplier cancelled) {
+        all.forEach(service -> service.load(platform, cancelled));
+    }
+
+    @Override
+    public List<String> unfinishedWork() {
+        return all.stream()
+                .flatMap(service -> service.unfinishedWork().stream())
+                .toList();
     }
 
     @Override

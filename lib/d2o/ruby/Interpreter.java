@@ -5,10 +5,9 @@ import d2o.ruby.fiber.Fibers;
 import d2o.ruby.isolation.FramePatch;
 import d2o.ruby.isolation.MatchState;
 import d2o.ruby.rack.RackBridge;
-import d2o.ruby.rack.RackCall;
 import java.io.InputStream;
+import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;
@@ -48,15 +47,11 @@ record Interpreter(Ruby runtime, Fibers fibers, RackBridge bridge) {
         return runtime;
     }
 
-    /** A program that embeds d2o has only the jar, which holds a copy of the libraries. */
+    /** The jar holds a copy of the libraries: for a program that embeds d2o, and for a user who cannot enter its folder. */
     private static String rootOrJar(Path root) {
         boolean named = System.getProperty("d2o.home") != null || !root.equals(Product.home());
-        return named ? root.toString() : JAR;
-    }
-
-    /** Throws a {@code ConfigError} unless the script gives an app. Never call this on a loop. */
-    RackCall.App load(Script script, Duration timeout) {
-        return new RackCall.App(fibers, bridge, new Loading(fibers, bridge, script, timeout).await(), timeout);
+        boolean locked = root.equals(Product.home()) && !Files.isExecutable(root);
+        return named && !locked ? root.toString() : JAR;
     }
 
     /** What scripts have required so far, but for the jar's own files. */

@@ -5,13 +5,16 @@ import static java.util.Objects.requireNonNull;
 import d2o.client.Client;
 import d2o.client.ClientOptions;
 import d2o.config.Scope;
-import d2o.core.Closing;
 import d2o.core.CoreSettings;
+import d2o.core.ErrorLog;
+import d2o.core.Io;
 import d2o.core.Loop;
 import d2o.core.Platform;
 import d2o.core.Reporter;
 import d2o.core.Service;
+import d2o.core.Services;
 import d2o.core.Settings;
+import d2o.ruby.fiber.AcceptedWork;
 import d2o.ruby.fiber.Carriers;
 import d2o.ruby.fiber.Fibers;
 import d2o.ruby.fiber.Fibers.Concurrency;
@@ -24,13 +27,16 @@ import d2o.ruby.redis.RedisSockets;
 import d2o.ruby.store.Store;
 import d2o.ruby.store.StoreLibrary;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.function.BooleanSupplier;
 import org.jruby.Ruby;
 import org.jruby.runtime.ThreadContext;
 import org.jspecify.annotations.Nullable;
@@ -40,6 +46,8 @@ import org.jspecify.annotations.Nullable;
  * that they share for {@code rack.app}. A config without Ruby never creates this, and so boots none.
  */
 public final class Interpreters implements Service, Reporter {
+    private static final Duration TEARDOWN_TIMEOUT = Duration.ofSeconds(10);
+
     private final Settings global;
     private final Client client;
     private final RedisSockets redis;
@@ -47,6 +55,7 @@ public final class Interpreters implements Service, Reporter {
     private final List<RubyHandler> handlers = new ArrayList<>();
     private final List<RackApp> apps = new ArrayList<>();
     private final List<Interpreter> booted = new CopyOnWriteArrayList<>();
+    private ErrorLog log = _ -> {};
     private @Nullable Watchdog watchdog;
     private @Nullable Offload offload;
 
@@ -78,14 +87,18 @@ public final class Interpreters implements Service, Reporter {
         return app;
     }
 
+    /** One loop is enough, as all run the same scripts. */
     @Override
-    public void check() {
-        Ruby runtime = Interpreter.newRuntime();
-        try {
-            handlers.forEach(handler -> handler.checkSyntax(runtime));
-            apps.forEach(app -> app.checkSyntax(runtime));
-        } finally {
-            runtime.tearDown(false);
+    public void checkLoad(ErrorLog log) {
+        Services used = new Services();
+        List.of(client, redis, store, this).forEach(used::add);
+        try (Platform platform = new Platform(Io.NIO, 1, log)) {
+            try {
+                used.start(platform);
+                used.load(platform, () -> false);
+            } finally {
+                used.close();
+            }
         }
     }
 
@@ -97,23 +110,31 @@ public final class Interpreters implements Service, Reporter {
         }
         watchdog = new Watchdog(platform.errorLog());
         offload = new Offload("d2o-offload", global.get(RubyDirectives.OFFLOAD_THREADS));
-        if (!handlers.isEmpty()) bootOnEveryLoop(platform);
-        if (!apps.isEmpty()) {
-            Interpreter shared = boot(Concurrency.PARALLEL, platform.loops().getFirst());
-            apps.forEach(app -> app.load(shared));
-        }
-        booted.forEach(Interpreter::leaveThisThread);
+        log = platform.errorLog();
     }
 
-    private void bootOnEveryLoop(Platform platform) {
+    @Override
+    public void load(Platform platform, BooleanSupplier cancelled) {
+        try {
+            if (!handlers.isEmpty()) bootOnEveryLoop(platform, cancelled);
+            if (!apps.isEmpty()) {
+                Interpreter shared = boot(Concurrency.PARALLEL, platform.loops().getFirst());
+                apps.forEach(app -> app.load(shared, cancelled));
+            }
+        } finally {
+            booted.forEach(Interpreter::leaveThisThread);
+        }
+    }
+
+    private void bootOnEveryLoop(Platform platform, BooleanSupplier cancelled) {
         handlers.forEach(handler -> handler.prepare(platform.loops().size()));
         // The first runtime alone: it warms the JVM for the others, and shows a broken handler only once.
-        bootAndLoad(platform.loops().getFirst());
+        bootAndLoad(platform.loops().getFirst(), cancelled);
         try (ExecutorService booting =
                 Executors.newFixedThreadPool(Runtime.getRuntime().availableProcessors())) {
             CompletableFuture.allOf(platform.loops().stream()
                             .skip(1)
-                            .map(loop -> CompletableFuture.runAsync(() -> bootAndLoad(loop), booting))
+                            .map(loop -> CompletableFuture.runAsync(() -> bootAndLoad(loop, cancelled), booting))
                             .toArray(CompletableFuture<?>[]::new))
                     .join();
         } catch (CompletionException e) {
@@ -133,7 +154,14 @@ public final class Interpreters implements Service, Reporter {
 
     @Override
     public boolean isBusy() {
-        return booted.stream().anyMatch(interpreter -> interpreter.fibers().hasRequests());
+        return booted.stream().anyMatch(interpreter -> AcceptedWork.remainsIn(interpreter.fibers()));
+    }
+
+    @Override
+    public List<String> unfinishedWork() {
+        return booted.stream()
+                .flatMap(interpreter -> AcceptedWork.describe(interpreter.fibers()).stream())
+                .toList();
     }
 
     @Override
@@ -148,7 +176,7 @@ public final class Interpreters implements Service, Reporter {
     @Override
     public void close() {
         try {
-            Closing.each(booted, Interpreter::close);
+            closeRuntimes();
         } finally {
             // Whoever still holds the config must not hold its runtimes with it.
             booted.clear();
@@ -159,10 +187,34 @@ public final class Interpreters implements Service, Reporter {
         }
     }
 
+    /** A script's {@code at_exit} or {@code ensure} may never return, which must not hold up a stop or a reload. */
+    private void closeRuntimes() {
+        booted.forEach(Interpreter::leaveThisThread);
+        List<Thread> closing = booted.stream()
+                .map(interpreter -> Thread.ofPlatform()
+                        .name("d2o-teardown")
+                        .stackSize(Platform.STACK_BYTES)
+                        .daemon()
+                        .uncaughtExceptionHandler((_, e) -> log.log("while closing a Ruby runtime: " + e))
+                        .start(interpreter::close))
+                .toList();
+        long deadline = System.nanoTime() + TEARDOWN_TIMEOUT.toNanos();
+        try {
+            for (Thread thread : closing) {
+                if (thread.join(Duration.ofNanos(deadline - System.nanoTime()))) continue;
+                log.log("a Ruby runtime has not ended after %d s, and is left behind: check at_exit and ensure blocks"
+                        .formatted(TEARDOWN_TIMEOUT.toSeconds()));
+            }
+        } catch (InterruptedException _) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
     /** Handlers load one after another, as a later one may use what an earlier one defines. */
-    private void bootAndLoad(Loop loop) {
+    private void bootAndLoad(Loop loop, BooleanSupplier cancelled) {
+        if (cancelled.getAsBoolean()) throw new CancellationException();
         Interpreter interpreter = boot(Concurrency.TAKING_TURNS, loop);
-        handlers.forEach(handler -> handler.load(interpreter, loop));
+        handlers.forEach(handler -> handler.load(interpreter, loop, cancelled));
     }
 
     /** A runtime on {@code home} with no handler in it. Call this after the start, and never on a loop. */
@@ -196,6 +248,7 @@ public final class Interpreters implements Service, Reporter {
         Addresses.define(context, global.get(CoreSettings.TRUSTED_PROXIES));
         RedisLibrary.offer(runtime, redis);
         StoreLibrary.offer(runtime, store);
+        AcceptedWork.define(context);
         runtime.getLoadService().require("d2o");
         if (takingTurns && !Carriers.areAvailable()) runtime.getLoadService().require("d2o/turns");
         return interpreter;

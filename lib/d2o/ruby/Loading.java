@@ -1,15 +1,23 @@
 package d2o.ruby;
 
 import d2o.config.ConfigError;
+import d2o.core.Setting;
+import d2o.core.Settings;
 import d2o.http.Failure;
+import d2o.ruby.fiber.Backtraces;
 import d2o.ruby.fiber.Blocks;
-import d2o.ruby.fiber.Fibers;
 import d2o.ruby.fiber.Job;
 import d2o.ruby.rack.Dialect;
 import d2o.ruby.rack.RackBridge;
+import d2o.ruby.rack.RackCall;
+import java.math.BigDecimal;
 import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
 import org.jruby.exceptions.RaiseException;
 import org.jruby.runtime.Block;
 import org.jruby.runtime.Helpers;
@@ -18,29 +26,60 @@ import org.jruby.runtime.builtin.IRubyObject;
 
 /** Evaluates a handler's source on a Fiber, where it may wait as it would in a request. */
 final class Loading extends Job {
-    /** A cold JVM is slow to load libraries, so a short {@code ruby.timeout} must not apply. */
-    private static final Duration LEAST_TIMEOUT = Duration.ofMinutes(2);
+    /** A cold JVM on a busy machine is slow to load a large application. */
+    static final Setting<Duration> TIMEOUT = Setting.withDefault(Duration.ofMinutes(2));
+
+    record Loaded(RackCall.App app, GuardPlacement.Kind guardKind) {}
+
+    private static final Duration POLL = Duration.ofMillis(50);
 
     private final RackBridge bridge;
     private final Script script;
     private final Duration handlerTimeout;
-    private final CompletableFuture<IRubyObject> app = new CompletableFuture<>();
+    private final Duration loadTimeout;
+    private final CompletableFuture<Loaded> app = new CompletableFuture<>();
 
-    Loading(Fibers fibers, RackBridge bridge, Script script, Duration timeout) {
-        super(fibers, fibers.home(), timeout.compareTo(LEAST_TIMEOUT) > 0 ? timeout : LEAST_TIMEOUT);
-        this.bridge = bridge;
+    Loading(Interpreter interpreter, Script script, Settings path) {
+        // The watchdog's limit is for requests. It is set past ours, whose error shows the line.
+        super(
+                interpreter.fibers(),
+                interpreter.fibers().home(),
+                path.get(TIMEOUT).multipliedBy(2));
+        this.bridge = interpreter.bridge();
         this.script = script;
-        this.handlerTimeout = timeout;
+        this.handlerTimeout = path.get(RubyDirectives.TIMEOUT);
+        this.loadTimeout = path.get(TIMEOUT);
     }
 
-    /** Returns the app, or throws a {@link ConfigError}. Never call this on a loop. */
-    IRubyObject await() {
+    /**
+     * Returns the app, or throws a {@link ConfigError} or a {@link CancellationException}. The script may then still be
+     * running, until its runtime is closed. Never call this on a loop.
+     */
+    Loaded await(BooleanSupplier cancelled) {
+        long began = System.nanoTime();
+        Thread waiter = Thread.currentThread();
+        app.whenComplete((_, _) -> LockSupport.unpark(waiter));
         loop().execute(() -> fibers().submit(this));
+        while (!app.isDone()) {
+            if (cancelled.getAsBoolean()) throw new CancellationException();
+            if (System.nanoTime() - began >= loadTimeout.toNanos()) throw overdue();
+            LockSupport.parkNanos(POLL.toNanos());
+        }
         try {
             return app.join();
         } catch (CompletionException e) {
             throw e.getCause() instanceof ConfigError error ? error : e;
         }
+    }
+
+    private ConfigError overdue() {
+        String seconds = BigDecimal.valueOf(loadTimeout.toMillis(), 3)
+                .stripTrailingZeros()
+                .toPlainString();
+        List<String> frames = Backtraces.frames(this);
+        boolean elsewhere = !frames.isEmpty() && !frames.getFirst().startsWith(script.file() + ":");
+        return script.error(frames, "the handler is still loading after " + seconds + " s (ruby.load-timeout)")
+                .withHint(elsewhere ? "it is at " + frames.getFirst() : "work that never ends belongs in a task");
     }
 
     @Override
@@ -58,7 +97,8 @@ final class Loading extends Job {
         }
         if (!rackup) ScriptVisibility.openPrivateMethods(context);
         bridge.refreshEnv(context);
-        app.complete(value);
+        app.complete(new Loaded(
+                new RackCall.App(fibers(), bridge, value, handlerTimeout), GuardPlacement.Kind.of(context, value)));
     }
 
     @Override

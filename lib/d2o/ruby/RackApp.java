@@ -2,24 +2,24 @@ package d2o.ruby;
 
 import static java.util.Objects.requireNonNull;
 
+import d2o.config.Scope;
 import d2o.core.Exchange;
 import d2o.core.Handler;
 import d2o.ruby.rack.RackCall;
-import java.time.Duration;
-import org.jruby.Ruby;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** {@code rack.app}: a rackup file, loaded once into the runtime that all event loops share. */
 final class RackApp implements Handler {
     private final Script script;
-    private final Duration timeout;
+    private final Scope path;
 
     /** Set before the first request. */
     private RackCall.@Nullable App app;
 
-    RackApp(Script script, Duration timeout) {
+    RackApp(Script script, Scope path) {
         this.script = script;
-        this.timeout = timeout;
+        this.path = path;
     }
 
     @Override
@@ -31,15 +31,11 @@ final class RackApp implements Handler {
         return script;
     }
 
-    void checkSyntax(Ruby runtime) {
-        script.checkSyntax(runtime);
-    }
-
     void unload() {
         app = null;
     }
 
-    void load(Interpreter interpreter) {
-        app = interpreter.load(script, timeout);
+    void load(Interpreter interpreter, BooleanSupplier cancelled) {
+        app = new Loading(interpreter, script, path.settings()).await(cancelled).app();
     }
 }

@@ -38,13 +38,17 @@ public final class RubyDirectives {
                     .doc("Runs the thread-safe Rack application of a `config.ru`, such as a Sinatra app. It is loaded"
                             + " once for the whole server, and its requests run side by side, off the event loops.")
                     .example("rack.app: conf/examples/sinatra/config.ru")
-                    .handler((node, scope) ->
-                            Interpreters.of(scope).add(new RackApp(Script.rackup(node), scope.get(TIMEOUT)))),
+                    .handler((node, scope) -> Interpreters.of(scope).add(new RackApp(Script.rackup(node), scope))),
             Directive.named("ruby.timeout")
                     .doc("How many seconds a handler may compute without waiting. Then it is stopped, the client gets a"
                             + " 503 and the log gets the backtrace. Default: 10.")
                     .example("ruby.timeout: 2.5")
                     .sets(TIMEOUT, RubyDirectives::positiveSeconds),
+            Directive.named("ruby.load-timeout")
+                    .doc("How many seconds the top level of a handler may take. Then the start or the reload fails, and"
+                            + " names the line that it has got to. Default: 120.")
+                    .example("ruby.load-timeout: 300")
+                    .sets(Loading.TIMEOUT, RubyDirectives::positiveSeconds),
             Directive.named("ruby.max-fibers")
                     .at(Level.GLOBAL)
                     .doc("How many requests and tasks one runtime may have in Ruby at once. Further requests wait up to"
@@ -68,7 +72,7 @@ public final class RubyDirectives {
     }
 
     private static Handler handler(Script script, Scope scope) {
-        return Interpreters.of(scope).add(new RubyHandler(script, scope.get(TIMEOUT)));
+        return Interpreters.of(scope).add(new RubyHandler(script, scope));
     }
 
     private static Duration positiveSeconds(Node node) {

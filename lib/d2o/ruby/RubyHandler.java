@@ -1,23 +1,23 @@
 package d2o.ruby;
 
+import d2o.config.Scope;
 import d2o.core.Exchange;
 import d2o.core.Handler;
 import d2o.core.Loop;
 import d2o.ruby.rack.RackCall;
-import java.time.Duration;
-import org.jruby.Ruby;
+import java.util.function.BooleanSupplier;
 
 /** {@code mruby.handler}: a script that evaluates to a Rack app, once in each event loop's runtime. */
 final class RubyHandler implements Handler {
     private final Script script;
-    private final Duration timeout;
+    private final Scope path;
 
     /** By loop index. Filled before the first request. */
     private RackCall.App[] apps = {};
 
-    RubyHandler(Script script, Duration timeout) {
+    RubyHandler(Script script, Scope path) {
         this.script = script;
-        this.timeout = timeout;
+        this.path = path;
     }
 
     @Override
@@ -29,15 +29,13 @@ final class RubyHandler implements Handler {
         return script;
     }
 
-    void checkSyntax(Ruby runtime) {
-        script.checkSyntax(runtime);
-    }
-
     void prepare(int loops) {
         apps = new RackCall.App[loops];
     }
 
-    void load(Interpreter interpreter, Loop loop) {
-        apps[loop.index()] = interpreter.load(script, timeout);
+    void load(Interpreter interpreter, Loop loop, BooleanSupplier cancelled) {
+        Loading.Loaded loaded = new Loading(interpreter, script, path.settings()).await(cancelled);
+        if (loop.index() == 0) GuardPlacement.check(loaded.guardKind(), this, path);
+        apps[loop.index()] = loaded.app();
     }
 }

@@ -111,14 +111,19 @@ final class Script {
             return place == null ? error(reason) : new ConfigError(place, reason);
         }
         List<String> frames = Backtraces.frames(raised);
+        boolean raisedElsewhere = !frames.isEmpty() && !frames.getFirst().startsWith(file + ":");
+        ConfigError error = error(frames, summary);
+        return raisedElsewhere ? error.withHint("raised at " + frames.getFirst()) : error;
+    }
+
+    /** Points at the innermost of these frames that is in this script. */
+    ConfigError error(List<String> frames, String reason) {
         Position place = frames.stream()
                 .filter(frame -> frame.startsWith(file + ":"))
                 .findFirst()
                 .map(this::place)
                 .orElse(null);
-        boolean raisedElsewhere = !frames.isEmpty() && !frames.getFirst().startsWith(file + ":");
-        ConfigError error = place == null ? error(summary) : new ConfigError(place, summary);
-        return raisedElsewhere ? error.withHint("raised at " + frames.getFirst()) : error;
+        return place == null ? error(reason) : new ConfigError(place, reason);
     }
 
     /** Reads {@code FILE:LINE:}, and fetches that line. */

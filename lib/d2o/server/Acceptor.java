@@ -50,7 +50,7 @@ final class Acceptor implements AutoCloseable {
 
     /**
      * One listener for each entrance, in their order: the present one on that endpoint, or else a new one, which is
-     * bound but accepts nothing before {@link #switchTo}.
+     * bound but accepts nothing before {@link #switchTo}. Those of the first config are only reserved.
      */
     List<Port> listenersFor(Generation next) {
         Map<Endpoint, Port> present = new HashMap<>();
@@ -69,9 +69,11 @@ final class Acceptor implements AutoCloseable {
     }
 
     private Port bind(Entrance entrance, Settings global) {
-        return entrance.endpoint() instanceof Endpoint.Udp
-                ? new QuicListener(platform, connections, entrance)
-                : new Listener(this, entrance, platform, global);
+        if (entrance.endpoint() instanceof Endpoint.Udp) return new QuicListener(platform, connections, entrance);
+        Listener listener = new Listener(this, entrance, platform);
+        if (listeners.isEmpty()) listener.reserve(global);
+        else listener.listen(global, false);
+        return listener;
     }
 
     /** Closes those that are not in use. */

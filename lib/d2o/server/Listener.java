@@ -1,5 +1,7 @@
 package d2o.server;
 
+import static java.util.Objects.requireNonNull;
+
 import d2o.config.ConfigError;
 import d2o.core.Io;
 import d2o.core.Need;
@@ -18,6 +20,7 @@ import java.net.InetSocketAddress;
 import java.net.SocketAddress;
 import java.net.UnixDomainSocketAddress;
 import java.nio.file.Files;
+import org.jspecify.annotations.Nullable;
 
 /** One listening socket. It passes what it accepts to the {@link Acceptor}. */
 final class Listener extends ChannelInboundHandlerAdapter implements Port {
@@ -26,31 +29,69 @@ final class Listener extends ChannelInboundHandlerAdapter implements Port {
     private final Acceptor acceptor;
     private final Platform platform;
     private final Io io;
-    private final ServerChannel channel;
-    private final SocketAddress address;
     private final Frontage frontage;
+    private @Nullable Reservation reservation;
+    private volatile @Nullable ServerChannel channel;
+    private volatile @Nullable SocketAddress address;
     private boolean transplanted;
 
-    /** Binds, or throws a {@code ConfigError}. */
-    Listener(Acceptor acceptor, Entrance entrance, Platform platform, Settings global) {
+    /** Opens nothing before {@link #reserve} or {@link #listen}. */
+    Listener(Acceptor acceptor, Entrance entrance, Platform platform) {
         this.acceptor = acceptor;
         this.frontage = new Frontage(entrance);
         this.platform = platform;
         this.io = platform.io();
+    }
+
+    /** Takes the address, where connections are refused until {@link #listen}. Throws a {@code ConfigError}. */
+    void reserve(Settings global) {
         try {
-            this.channel = open(global);
+            reservation = entrance().endpoint() instanceof Endpoint.Tcp tcp
+                    ? Reservation.of(tcp, global.get(Listening.REUSE_PORT))
+                    : Reservation.of(requireNonNull(entrance().listen().socketFile()));
         } catch (IOException e) {
-            throw entrance.listen()
-                    .port()
-                    .error("cannot listen on " + entrance.endpoint() + ": " + reason(e))
-                    .in("listen");
+            throw cannotListen(e);
         }
-        this.address = switch (entrance.endpoint()) {
+    }
+
+    /**
+     * Lets clients connect, and wait. Throws a {@code ConfigError}.
+     *
+     * @param hasLeftRoot whether the reservation is root's, which nobody else may be able to bind again
+     */
+    void listen(Settings global, boolean hasLeftRoot) {
+        Reservation reserved = reservation;
+        try {
+            ServerChannel opened;
+            if (reserved != null && hasLeftRoot) {
+                address = addressOf(reserved.address());
+                opened = transplant(reserved.listen());
+            } else {
+                if (reserved != null) reserved.release();
+                opened = open(global);
+                address = addressOf(opened.localAddress());
+            }
+            channel = opened;
+            opened.pipeline().addLast(this);
+        } catch (IOException e) {
+            throw cannotListen(e);
+        }
+    }
+
+    private SocketAddress addressOf(SocketAddress bound) {
+        return switch (entrance().endpoint()) {
             case Endpoint.Unix unix -> UnixDomainSocketAddress.of(unix.path());
             case Endpoint.Tcp tcp when transplanted -> new InetSocketAddress(tcp.address(), tcp.port());
-            default -> channel.localAddress();
+            default -> bound;
         };
-        channel.pipeline().addLast(this);
+    }
+
+    private ConfigError cannotListen(IOException cause) {
+        return entrance()
+                .listen()
+                .port()
+                .error("cannot listen on " + entrance().endpoint() + ": " + reason(cause))
+                .in("listen");
     }
 
     private ServerChannel open(Settings global) throws IOException {
@@ -128,7 +169,7 @@ final class Listener extends ChannelInboundHandlerAdapter implements Port {
 
     @Override
     public SocketAddress address() {
-        return address;
+        return requireNonNull(address);
     }
 
     @Override
@@ -146,12 +187,14 @@ final class Listener extends ChannelInboundHandlerAdapter implements Port {
 
     @Override
     public void setAccepting(boolean accepting) {
-        channel.config().setAutoRead(accepting);
+        requireNonNull(channel).config().setAutoRead(accepting);
     }
 
     @Override
     public void close() {
-        close(channel);
+        if (reservation != null) reservation.release();
+        ServerChannel opened = channel;
+        if (opened != null) close(opened);
     }
 
     private void close(ServerChannel socket) {

@@ -86,8 +86,9 @@ final class Listening {
                     .alias("http2-graceful-shutdown-timeout")
                     .at(GLOBAL)
                     .doc(
-                            "Seconds that open requests of any protocol get to finish when the server stops, or when a reload has replaced their config; 0"
-                                    + " sets no limit. Default: 30.")
+                            "Seconds that open requests, and the [background work](reload.md#work-that-is-waited-for) that they"
+                                    + " started, get to finish when the server stops or a reload has replaced their"
+                                    + " config; 0 sets no limit. Default: 30.")
                     .example("shutdown-timeout: 60")
                     .sets(SHUTDOWN_TIMEOUT, Node::seconds));
 

@@ -21,8 +21,8 @@ public final class ProcessSettings {
             "The process",
             Directive.named("user")
                     .at(GLOBAL)
-                    .doc("The account to switch to once sockets and logs are open and scripts are loaded,"
-                            + " before the first request. Default: `nobody` when started as root; `user: root` stays"
+                    .doc("The account to switch to once sockets and logs are open, and before any script"
+                            + " is loaded. Default: `nobody` when started as root; `user: root` stays"
                             + " root.")
                     .example("user: www-data")
                     .sets(User.SETTING, ProcessSettings::text),

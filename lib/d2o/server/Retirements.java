@@ -1,18 +1,24 @@
 package d2o.server;
 
 import d2o.core.ErrorLog;
+import d2o.core.Services;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
 
-/** The configs that reloads have replaced. Each is closed once its last request has finished, or at its deadline. */
+/** The configs that take no more requests. Each is closed once the work that it accepted is done, or at its deadline. */
 final class Retirements {
     /** Each keeps its Ruby runtimes, so one more cuts the oldest short. */
     private static final int MAX_DRAINING = 8;
 
-    private static final Duration POLL = Duration.ofMillis(50);
+    /** The collector keeps a third of the heap for young objects, and runs all the time once the rest is nearly full. */
+    private static final double MAX_HEAP_SHARE = 0.55;
+
+    private static final int MAX_LOGGED = 20;
+    private static final Duration POLL = Duration.ofMillis(20);
 
     private final Connections connections;
     private final ErrorLog log;
@@ -25,17 +31,74 @@ final class Retirements {
 
     /** @param timeout zero for no limit */
     void add(Generation old, Duration timeout) {
-        draining.removeIf(retirement -> retirement.done.isDone());
+        forgetClosed();
         if (draining.size() == MAX_DRAINING) draining.removeFirst().hurry();
         Retirement retirement = new Retirement();
         draining.add(retirement);
-        Thread.ofPlatform().name("d2o-retire").start(() -> retirement.run(old, timeout));
+        BooleanSupplier overdue = after(System.nanoTime(), timeout);
+        Thread.ofPlatform().name("d2o-retire").start(() -> retirement.run(old, overdue));
     }
 
-    /** Call it once the connections have closed. */
-    void close() {
-        draining.forEach(Retirement::hurry);
-        draining.clear();
+    /** Cuts the oldest configs short, as far as the heap has no room for one more beside them. */
+    void makeRoom() {
+        forgetClosed();
+        while (!draining.isEmpty() && !hasRoom()) {
+            // Until a collection, the figure includes garbage.
+            System.gc();
+            if (hasRoom()) return;
+            log.log("closing the oldest config before its shutdown-timeout, as the heap has no room for one more");
+            draining.removeFirst().hurry();
+        }
+    }
+
+    /**
+     * Waits for the work of the last config and of all before it, and closes them. Call it once the connections have
+     * closed.
+     *
+     * @param began when the stop did, by {@link System#nanoTime}
+     */
+    void closeWith(Generation last, long began) {
+        Services services = last.site().services();
+        BooleanSupplier overdue = after(began, last.site().settings().get(Listening.SHUTDOWN_TIMEOUT));
+        try {
+            awaitIdle(() -> services.isBusy() || draining.stream().anyMatch(each -> !each.done.isDone()), overdue);
+            logUnfinished(services);
+            draining.forEach(Retirement::hurry);
+            draining.clear();
+        } finally {
+            last.close();
+        }
+    }
+
+    private void forgetClosed() {
+        draining.removeIf(retirement -> retirement.done.isDone());
+    }
+
+    /** The next config is taken to be as large as the average of the present one and the old ones. */
+    private boolean hasRoom() {
+        Runtime jvm = Runtime.getRuntime();
+        long used = jvm.totalMemory() - jvm.freeMemory();
+        long perConfig = used / (draining.size() + 1);
+        return used + perConfig <= jvm.maxMemory() * MAX_HEAP_SHARE;
+    }
+
+    private void logUnfinished(Services services) {
+        List<String> work = services.unfinishedWork();
+        work.stream().limit(MAX_LOGGED).forEach(each -> log.log("cutting off unfinished work: " + each));
+        if (work.size() > MAX_LOGGED) log.log("cutting off unfinished work: " + (work.size() - MAX_LOGGED) + " more");
+    }
+
+    private static BooleanSupplier after(long began, Duration timeout) {
+        return () -> timeout.isPositive() && System.nanoTime() - began >= timeout.toNanos();
+    }
+
+    /** Idle must be seen twice in a row, since work that passes from one thread to another can slip through one look. */
+    private static boolean awaitIdle(BooleanSupplier busy, BooleanSupplier overdue) {
+        for (boolean wasIdle = false; ; LockSupport.parkNanos(POLL.toNanos())) {
+            boolean idle = !busy.getAsBoolean();
+            if ((idle && wasIdle) || overdue.getAsBoolean()) return idle;
+            wasIdle = idle;
+        }
     }
 
     /** It holds no field for its generation, which can then be collected as soon as it is closed. */
@@ -48,9 +111,12 @@ final class Retirements {
             done.join();
         }
 
-        void run(Generation old, Duration timeout) {
+        void run(Generation old, BooleanSupplier overdue) {
+            Services services = old.site().services();
             try {
-                if (!awaitIdle(old, timeout)) {
+                BooleanSupplier busy = () -> connections.serve(old.site()) || services.isBusy();
+                if (!awaitIdle(busy, () -> hurried || overdue.getAsBoolean())) {
+                    logUnfinished(services);
                     int cut = connections.abandon(old.site());
                     if (cut > 0) log.log("ending the old config's requests that did not finish in time: " + cut);
                 }
@@ -60,15 +126,6 @@ final class Retirements {
             } finally {
                 done.complete(true);
             }
-        }
-
-        private boolean awaitIdle(Generation old, Duration timeout) {
-            long began = System.nanoTime();
-            while (connections.serve(old.site()) || old.site().services().isBusy()) {
-                if (hurried || (timeout.isPositive() && System.nanoTime() - began >= timeout.toNanos())) return false;
-                LockSupport.parkNanos(POLL.toNanos());
-            }
-            return true;
         }
     }
 }

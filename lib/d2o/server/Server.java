@@ -1,5 +1,7 @@
 package d2o.server;
 
+import static java.util.Objects.requireNonNull;
+
 import d2o.config.Scope;
 import d2o.core.CoreSettings;
 import d2o.core.ErrorLog;
@@ -14,15 +16,20 @@ import java.net.SocketAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** A running server. It changes nothing about its process, so several can share a JVM. */
 public final class Server implements AutoCloseable {
+    /** A config that has its sockets and services, and takes no requests yet. */
+    private record Candidate(Generation generation, List<Port> listeners) {}
+
     private final Threads threads;
     private final Io wantedIo;
     private final Platform platform;
     private final Acceptor acceptor;
     private final Retirements retirements;
+    private @Nullable Candidate first;
     private @Nullable Generation current;
     private volatile List<SocketAddress> addresses = List.of();
     private volatile List<String> urls = List.of();
@@ -43,16 +50,23 @@ public final class Server implements AutoCloseable {
     /** Binds, starts the config's services and serves. After a {@code ConfigError} nothing is left open. */
     public static Server start(Scope global, ErrorLog log) {
         Server server = open(global, log, Privileges.OWN);
-        server.serve();
+        server.serve(false, () -> false);
         return server;
     }
 
-    /** Throws the {@code ConfigError} of any fault that can be found without opening a port. */
+    /** Throws the {@code ConfigError} of any fault that can be found without opening a port. It loads the scripts. */
     public static void check(Scope global) {
+        check(global, System.err::println, () -> {});
+    }
+
+    /** @param beforeScripts the moment to give up root */
+    public static void check(Scope global, ErrorLog log, Runnable beforeScripts) {
         Site site = global.build();
         try {
             new Entrances(site, Privileges.OWN).close();
             site.services().check();
+            beforeScripts.run();
+            site.services().checkLoad(log);
         } finally {
             site.services().close();
         }
@@ -63,12 +77,12 @@ public final class Server implements AutoCloseable {
         return Entrances.sockets(global.build());
     }
 
-    /** As {@link #start}, but no connection is accepted before {@link #serve}. */
+    /** The part of {@link #start} that may take root. No script has run, and connections are refused until {@link #serve}. */
     public static Server open(Scope global, ErrorLog log, Privileges privileges) {
         Site site = global.build();
         Server server = new Server(site, log, privileges);
         try {
-            server.install(site);
+            server.first = server.prepare(site);
             server.threads.pin(server.platform.loops());
             return server;
         } catch (RuntimeException | Error e) {
@@ -77,7 +91,26 @@ public final class Server implements AutoCloseable {
         }
     }
 
-    public void serve() {
+    /**
+     * Loads the scripts, and then listens. A failure closes the server.
+     *
+     * @param hasLeftRoot whether the process has given up root since {@link #open}
+     * @param cancelled polled while scripts load; once it is true, this throws a {@code CancellationException}
+     */
+    public synchronized void serve(boolean hasLeftRoot, BooleanSupplier cancelled) {
+        Candidate next = requireNonNull(first);
+        Site site = next.generation().site();
+        try {
+            site.services().load(platform, cancelled);
+            for (Port port : next.listeners()) {
+                if (port instanceof Listener listener) listener.listen(site.settings(), hasLeftRoot);
+            }
+            first = null;
+            switchTo(next);
+        } catch (RuntimeException | Error e) {
+            close();
+            throw e;
+        }
         platform.beginServing();
         acceptor.start();
     }
@@ -87,10 +120,23 @@ public final class Server implements AutoCloseable {
      * The old requests then finish in the background. After a {@code ConfigError} nothing has changed. Never call this
      * on an event loop.
      */
-    public synchronized void reload(Scope global) {
+    public void reload(Scope global) {
+        reload(global, () -> false);
+    }
+
+    /** @param cancelled as for {@link #serve} */
+    public synchronized void reload(Scope global, BooleanSupplier cancelled) {
         if (closed) throw new IllegalStateException("the server is closed");
         Site site = global.build();
-        install(site);
+        Candidate next = prepare(site);
+        try {
+            retirements.makeRoom();
+            site.services().load(platform, cancelled);
+        } catch (RuntimeException | Error e) {
+            discard(next);
+            throw e;
+        }
+        switchTo(next);
         Settings settings = site.settings();
         if (!settings.get(Listening.THREADS).isSameAs(threads)) noteNeedOfRestart("num-threads");
         if (settings.get(Listening.IO) != wantedIo) noteNeedOfRestart("io-backend");
@@ -115,21 +161,24 @@ public final class Server implements AutoCloseable {
         return platform;
     }
 
-    /** Stops accepting, lets open requests finish, and ends every thread. Never call this on an event loop. */
+    /** Stops accepting, lets accepted work finish, and ends every thread. Never call this on an event loop. */
     @Override
     public synchronized void close() {
         if (closed) return;
         closed = true;
+        long began = System.nanoTime();
         stop(Renewals.of(platform)::close);
+        if (first != null) discard(first);
         stop(acceptor::close);
-        stop(retirements::close);
-        if (current != null) stop(current::close);
+        Generation last = current;
+        if (last != null) stop(() -> retirements.closeWith(last, began));
         stop(platform::close);
     }
 
-    private synchronized void install(Site site) {
-        Generation next = Generation.of(site, platform);
-        List<Port> listeners = start(next);
+    private void switchTo(Candidate candidate) {
+        Generation next = candidate.generation();
+        List<Port> listeners = candidate.listeners();
+        Site site = next.site();
         acceptor.switchTo(listeners, next);
         addresses = listeners.stream().map(Port::address).toList();
         urls = listeners.stream().map(Port::url).toList();
@@ -141,24 +190,29 @@ public final class Server implements AutoCloseable {
         current = next;
     }
 
-    /** Returns the listeners that {@code next} needs. A failure closes all that was opened for it. */
-    private List<Port> start(Generation next) {
+    /** Does all but load the scripts. A failure closes all that was opened. */
+    private Candidate prepare(Site site) {
+        Generation next = Generation.of(site, platform);
         List<Port> listeners = List.of();
         try {
             if (current == null && next.entrances().usesFallbackTls()) {
                 platform.errorLog().log("BoringSSL is not available; using the JDK's TLS");
             }
-            // Binding comes first: a busy port is found at once, and clients queue up while scripts load.
+            // Binding comes first: a busy port is found at once.
             listeners = acceptor.listenersFor(next);
             next.site().services().start(platform);
             // A service may have put certificates in place of stand-ins, which no client should meet.
             next.entrances().renewCertificates(platform.errorLog());
-            return listeners;
+            return new Candidate(next, listeners);
         } catch (RuntimeException | Error e) {
-            acceptor.discard(listeners);
-            stop(next::close);
+            discard(new Candidate(next, listeners));
             throw e;
         }
+    }
+
+    private void discard(Candidate candidate) {
+        acceptor.discard(candidate.listeners());
+        stop(candidate.generation()::close);
     }
 
     private void stop(Runnable step) {

@@ -18,8 +18,8 @@ import java.nio.channels.spi.SelectorProvider;
 
 /** Listening TCP sockets. Java's serve both IP families, whereas {@code 0.0.0.0} and {@code ::} each mean one. */
 final class TcpSockets {
-    private static final int IPPROTO_IPV6 = 41;
-    private static final int IPV6_V6ONLY = 26;
+    static final int IPPROTO_IPV6 = 41;
+    static final int IPV6_V6ONLY = 26;
 
     static final ChannelOption<Integer> IPV6_ONLY =
             new IntegerUnixChannelOption("IPV6_V6ONLY", IPPROTO_IPV6, IPV6_V6ONLY);

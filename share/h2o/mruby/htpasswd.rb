@@ -6,7 +6,10 @@
 #   mruby.handler: |
 #     require "htpasswd.rb"
 #     Htpasswd.new("/etc/d2o/users", "Staff only")
+#   file.dir: /srv/staff
 class Htpasswd
+  include H2O::Guard
+
   # Some hashes take time in proportion to the password. Apache's htpasswd accepts no longer one either.
   MAX_PASSWORD_BYTES = 255
 
@@ -41,6 +44,8 @@ class Htpasswd
     (env["rack.errors"] || $stderr).puts "cannot read the password file #{path}: #{e.message}"
     text(500, "Internal Server Error")
   end
+
+  def guard_kind = H2O::Guard::PASSWORD_CHECK
 
   # Whether the file has this user, with this password.
   def lookup(user, password, errors = nil)

@@ -42,7 +42,7 @@ class RackupTest {
     }
 
     @Test
-    void aCheckFindsASyntaxErrorAndRunsNothing() {
+    void aCheckFindsASyntaxError() {
         Path rackup = folder.write("config.ru", "raise 'ran'\nrun ->(env) { ) }\n");
         var global = ConfigFile.parse("test.conf", config(0, rackup), Features.ALL);
         assertThat(catchThrowableOfType(ConfigError.class, () -> Server.check(global))
@@ -55,6 +55,9 @@ class RackupTest {
         installGem("greeting", "1.0", "GREETING = 'pinned'");
         installGem("greeting", "2.0", "GREETING = 'latest'");
         folder.write("Gemfile", "gem 'greeting', '1.0'\n");
+        // Bundler writes it as the server's user.
+        assertThat(folder.write("Gemfile.lock", "").toFile().setWritable(true, false))
+                .isTrue();
         assertThat(serve("require 'greeting'; run ->(_) { [200, {}, [GREETING, ' ', Rack.release]] }"))
                 .isEqualTo("pinned 2.2.20");
     }

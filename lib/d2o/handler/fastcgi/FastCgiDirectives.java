@@ -33,14 +33,14 @@ public final class FastCgiDirectives {
                             + " `host` (default: `127.0.0.1`) and `type` (default: `tcp`). With `type: unix`, `port`"
                             + " is the socket's path.")
                     .example("fastcgi.connect: {type: unix, port: /run/php/php-fpm.sock}")
-                    .handler(FastCgiDirectives::connect),
+                    .lastHandler(FastCgiDirectives::connect),
             Directive.named("fastcgi.spawn")
                     .at(PATH, EXTENSION)
                     .doc("Starts a FastCGI application with the server, and passes requests to it. Give a shell"
                             + " command, which gets a listening socket as descriptor 0, or a mapping of `command` and"
                             + " `user` (default: the server's own).")
                     .example("fastcgi.spawn: \"PHP_FCGI_CHILDREN=4 exec php-cgi\"")
-                    .handler(FastCgiDirectives::spawn),
+                    .lastHandler(FastCgiDirectives::spawn),
             Directive.named("fastcgi.timeout.io")
                     .doc("How many milliseconds the application may keep a request waiting; 0 for no limit."
                             + " Default: 30000.")

@@ -25,7 +25,7 @@ public record Redirect(int status, String url, boolean internal) implements Hand
                             + " follows the redirect itself; the default is `NO`. A `*` in the URL stands for what"
                             + " the host's wildcard matched.")
                     .example("redirect: {status: 301, url: /new/}")
-                    .handler((node, _) -> parse(node)));
+                    .lastHandler((node, _) -> parse(node)));
 
     private static Redirect parse(Node node) {
         if (!node.isMapping()) return new Redirect(302, url(node), false);

@@ -52,6 +52,12 @@ public final class Backtraces {
         return theirs(lines(raised.getException().getBacktrace()));
     }
 
+    /** Where a job is now; nothing if it has not started. */
+    public static List<String> frames(Job job) {
+        Worker worker = job.worker;
+        return worker == null ? List.of() : frames(worker);
+    }
+
     /** Where a worker is now, parked or spinning. It takes no lock, so a loop may ask too. */
     static List<String> frames(Worker worker) {
         return worker.threads().stream()

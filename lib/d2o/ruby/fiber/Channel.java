@@ -9,11 +9,12 @@ import org.jruby.anno.JRubyMethod;
 import org.jruby.runtime.ThreadContext;
 import org.jruby.runtime.builtin.IRubyObject;
 
-/** {@code H2O::Channel}: a queue between Fibers. Only they take its lock, and none waits while holding it. */
+/** {@code H2O::Channel}: a queue between Fibers. No loop takes its lock, and nobody waits while holding it. */
 @SuppressWarnings("serial")
 public final class Channel extends RubyObject {
     private final ArrayDeque<IRubyObject> values = new ArrayDeque<>();
     private final ArrayDeque<CompletableFuture<IRubyObject>> readers = new ArrayDeque<>();
+    private final QueueUse use = new QueueUse(this::isEmpty);
 
     Channel(Ruby runtime, RubyClass type) {
         super(runtime, type);
@@ -22,6 +23,7 @@ public final class Channel extends RubyObject {
     /** The reader that has waited longest runs before this returns. */
     @JRubyMethod(name = {"push", "<<"})
     public IRubyObject push(ThreadContext context, IRubyObject value) {
+        AcceptedWork.pushing(context, use);
         FiberMethods.handOver(context, () -> offer(value, false));
         return this;
     }
@@ -29,8 +31,14 @@ public final class Channel extends RubyObject {
     @JRubyMethod
     public IRubyObject shift(ThreadContext context) {
         CompletableFuture<IRubyObject> reader = new CompletableFuture<>();
+        Activity activity = Activity.current(context);
+        if (activity != null) reader.thenRun(() -> activity.took(use));
         synchronized (values) {
-            if (!values.isEmpty()) return values.remove();
+            if (!values.isEmpty()) {
+                reader.complete(values.remove());
+                return reader.join();
+            }
+            if (activity != null) activity.foundEmpty(use, true);
             readers.add(reader);
         }
         boolean received = false;
@@ -40,6 +48,13 @@ public final class Channel extends RubyObject {
             return value;
         } finally {
             if (!received) withdraw(reader);
+            if (activity != null) activity.stoppedWaiting();
+        }
+    }
+
+    private boolean isEmpty() {
+        synchronized (values) {
+            return values.isEmpty();
         }
     }
 

@@ -105,13 +105,6 @@ public final class Fibers {
         return workers.stream().filter(worker -> worker.job() != null).count();
     }
 
-    /** Whether a Fiber is at work for a request. A task that no request started does not count: it may never end. */
-    public boolean hasRequests() {
-        return workers.stream()
-                .map(Worker::job)
-                .anyMatch(job -> job != null && (job.exchange() != null || !(job instanceof Task)));
-    }
-
     /** Adds a row of {@link #SUSPENDED} for each Fiber that waits on behalf of this loop. */
     public void report(Loop loop, Reporter.Rows rows) {
         for (Worker worker : workers) {

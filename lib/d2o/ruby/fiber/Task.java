@@ -14,6 +14,8 @@ import org.jspecify.annotations.Nullable;
 final class Task extends Job {
     private static final Duration TIMEOUT_WITHOUT_PARENT = Duration.ofSeconds(10);
 
+    final Activity activity;
+
     private final RubyProc block;
     private final Matches matches;
     private final @Nullable Exchange exchange;
@@ -23,6 +25,7 @@ final class Task extends Job {
                 fibers,
                 parent == null ? fibers.home() : parent.loop(),
                 parent == null ? TIMEOUT_WITHOUT_PARENT : parent.timeoutOfTasks());
+        this.activity = new Activity(Activity.isForRequest(fibers.runtime().getCurrentContext()));
         this.block = block;
         this.matches = matches;
         this.exchange = parent == null ? null : parent.exchange();

@@ -11,6 +11,7 @@ import d2o.core.Platform;
 import d2o.core.Service;
 import d2o.http.Authority;
 import d2o.ruby.Interpreters;
+import d2o.ruby.fiber.AcceptedWork;
 import d2o.ruby.fiber.Carriers;
 import d2o.ruby.fiber.Waits;
 import java.util.ArrayList;
@@ -109,9 +110,19 @@ final class Deployment {
             dispatcher.start(stations, counters);
         }
 
+        /** The first runtime is the program's own, which the config's services do not know. */
+        @Override
+        public boolean isBusy() {
+            return AcceptedWork.remainsIn(first.fibers);
+        }
+
+        @Override
+        public List<String> unfinishedWork() {
+            return AcceptedWork.describe(first.fibers);
+        }
+
         @Override
         public void close() {
-            dispatcher.awaitLogging();
             replicas.forEach(Replica::close);
         }
 

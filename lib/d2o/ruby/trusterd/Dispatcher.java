@@ -10,23 +10,17 @@ import d2o.http.Headers;
 import d2o.http.Pump;
 import d2o.http.Target;
 import io.netty.buffer.ByteBuf;
-import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.atomic.LongAdder;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** The one handler of a Trusterd server. Without callbacks it runs no Ruby. */
 final class Dispatcher implements Handler {
     static final int BAD_PATH = 503;
-    private static final Duration PATIENCE_FOR_LOGGING = Duration.ofSeconds(5);
 
     final Options options;
     final Client client;
-
-    /** Logging callbacks that are running. They outlive their requests, and a stop waits for them. */
-    final LongAdder logging = new LongAdder();
 
     private final BiConsumer<Exchange, String> files;
 
@@ -65,13 +59,6 @@ final class Dispatcher implements Handler {
         // Java drops a final slash, so "/a.rb/" would give away the source of a script.
         if (name.endsWith("/")) exchange.next();
         else files.accept(exchange, name.startsWith("/") ? name : Target.join(options.folder(), name));
-    }
-
-    void awaitLogging() {
-        long deadline = System.nanoTime() + PATIENCE_FOR_LOGGING.toNanos();
-        while (logging.sum() > 0 && deadline - System.nanoTime() > 0) {
-            LockSupport.parkNanos(Duration.ofMillis(5).toNanos());
-        }
     }
 
     /** Callbacks start once the whole body is in, so that reading it lets no other request run. */

@@ -66,13 +66,10 @@ abstract sealed class Phases extends Job permits Decision, Conclusion, Epilogue 
         RubyProc logging = visit.callbacks.logging();
         if (logging == null) return;
         visit.isLogging = true;
-        visit.dispatcher.logging.increment();
         try {
             call(context, logging);
         } catch (RaiseException e) {
             report(context, e);
-        } finally {
-            visit.dispatcher.logging.decrement();
         }
     }
 

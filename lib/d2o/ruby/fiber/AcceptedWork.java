@@ -1,0 +1,117 @@
+package d2o.ruby.fiber;
+
+import java.util.ArrayList;
+import java.util.List;
+import org.jruby.RubyThread;
+import org.jruby.anno.JRubyMethod;
+import org.jruby.api.Define;
+import org.jruby.ext.thread.Queue;
+import org.jruby.runtime.ThreadContext;
+import org.jruby.runtime.builtin.IRubyObject;
+
+/**
+ * What a runtime still has to do for requests, and a stop or a reload therefore waits for: their handlers, and each
+ * task and Thread whose {@link Activity} says so. Never ask on a loop.
+ */
+public final class AcceptedWork {
+    private static final String KEY = "d2o.use";
+
+    private AcceptedWork() {}
+
+    public static void define(ThreadContext context) {
+        Define.defineModule(context, "H2O")
+                .defineModuleUnder(context, "Native")
+                .defineModuleUnder(context, "AcceptedWork")
+                .defineMethods(context, Hooks.class);
+        context.runtime.getLoadService().require("d2o/accepted_work");
+    }
+
+    public static boolean remainsIn(Fibers fibers) {
+        return fibers.workers().stream().anyMatch(AcceptedWork::isBusy)
+                || !busyThreads(fibers).isEmpty();
+    }
+
+    /** Each piece, with the line that it has got to. */
+    public static List<String> describe(Fibers fibers) {
+        List<String> lines = new ArrayList<>();
+        for (Worker worker : fibers.workers()) {
+            Job job = worker.job();
+            if (job != null && isBusy(worker)) lines.add(at(job.describe(), Backtraces.frames(worker)));
+        }
+        busyThreads(fibers).forEach(thread -> lines.add(at("a Thread", Backtraces.frames(thread))));
+        return lines;
+    }
+
+    /** Call it before the item is in the queue. */
+    static void pushing(ThreadContext context, QueueUse queue) {
+        // A thread that no script started runs an H2O.offload block.
+        boolean offloaded = Job.current(context) == null && Activity.current(context) == null;
+        if (offloaded || Activity.isForRequest(context)) queue.markFed();
+    }
+
+    private static boolean isBusy(Worker worker) {
+        Job job = worker.job();
+        return job instanceof Task task ? task.activity.isBusy(worker.innermost()) : job != null;
+    }
+
+    private static List<RubyThread> busyThreads(Fibers fibers) {
+        List<RubyThread> busy = new ArrayList<>();
+        for (RubyThread thread : fibers.runtime().getThreadService().getActiveRubyThreads()) {
+            Activity activity = Activity.of(thread);
+            if (activity != null && activity.isBusy(thread)) busy.add(thread);
+        }
+        return busy;
+    }
+
+    private static String at(String what, List<String> frames) {
+        return frames.isEmpty() ? what : what + " at " + frames.getFirst();
+    }
+
+    /** For {@code d2o/accepted_work.rb}. JRuby calls them, so they are public. */
+    public static final class Hooks {
+        private Hooks() {}
+
+        @JRubyMethod(meta = true)
+        public static IRubyObject starting(ThreadContext context, IRubyObject self, IRubyObject thread) {
+            new Activity(Activity.isForRequest(context)).attachTo((RubyThread) thread);
+            return thread;
+        }
+
+        @JRubyMethod(meta = true)
+        public static IRubyObject pushing(ThreadContext context, IRubyObject self, IRubyObject queue) {
+            AcceptedWork.pushing(context, useOf(context, queue));
+            return context.nil;
+        }
+
+        @JRubyMethod(meta = true)
+        public static IRubyObject looking(
+                ThreadContext context, IRubyObject self, IRubyObject queue, IRubyObject waits) {
+            Activity activity = Activity.current(context);
+            if (activity == null) return context.nil;
+            QueueUse use = useOf(context, queue);
+            if (use.isEmpty()) activity.foundEmpty(use, waits.isTrue());
+            return context.nil;
+        }
+
+        /** {@code item} is nil if there was none. */
+        @JRubyMethod(meta = true)
+        public static IRubyObject popped(ThreadContext context, IRubyObject self, IRubyObject queue, IRubyObject item) {
+            Activity activity = Activity.current(context);
+            if (activity == null) return context.nil;
+            if (!item.isNil()) activity.took(useOf(context, queue));
+            activity.stoppedWaiting();
+            return context.nil;
+        }
+
+        private static QueueUse useOf(ThreadContext context, IRubyObject object) {
+            Queue queue = (Queue) object;
+            if (queue.getInternalVariable(KEY) instanceof QueueUse known) return known;
+            synchronized (Hooks.class) {
+                if (queue.getInternalVariable(KEY) instanceof QueueUse known) return known;
+                QueueUse use = new QueueUse(() -> queue.empty_p(context).isTrue());
+                queue.setInternalVariable(KEY, use);
+                return use;
+            }
+        }
+    }
+}
