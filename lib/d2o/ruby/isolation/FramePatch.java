@@ -11,12 +11,10 @@ import java.io.InputStream;
 import java.lang.classfile.ClassFile;
 import java.lang.classfile.ClassModel;
 import java.lang.classfile.CodeBuilder;
-import java.lang.classfile.CodeElement;
 import java.lang.classfile.CodeModel;
 import java.lang.classfile.Label;
 import java.lang.classfile.MethodModel;
 import java.lang.classfile.instruction.FieldInstruction;
-import java.lang.classfile.instruction.ReturnInstruction;
 import java.lang.constant.ClassDesc;
 import java.lang.constant.MethodTypeDesc;
 import java.lang.invoke.MethodHandles;
@@ -124,7 +122,7 @@ public final class FramePatch {
 
     private static boolean needsRewriting(String method) {
         return ACCESSORS.contains(method)
-                || List.of("capture", "duplicate", "clearFrameForBackref").contains(method);
+                || List.of("capture", "setVisibility", "clearFrameForBackref").contains(method);
     }
 
     private static void rewrite(String method, CodeModel body, CodeBuilder code) {
@@ -132,13 +130,11 @@ public final class FramePatch {
         if (method.equals("capture")) claimEarlierValues(code);
         // JRuby leaves $_ in a frame that it will use again.
         if (method.equals("clearFrameForBackref")) code.aload(0).aconst_null().putfield(FRAME, "lastLine", VALUE);
-        for (CodeElement element : body) {
-            // define_method keeps a copy of the frame for all its calls, without marking it.
-            if (method.equals("duplicate") && element instanceof ReturnInstruction) {
-                code.invokevirtual(FRAME, "capture", MethodTypeDesc.of(FRAME));
-            }
-            code.with(element);
+        // A block calls this on its frame as it starts. That of define_method is a copy which nothing has marked.
+        if (method.equals("setVisibility")) {
+            code.aload(0).invokevirtual(FRAME, "capture", MethodTypeDesc.of(FRAME)).pop();
         }
+        body.forEach(code);
     }
 
     /** {@code if (captured && hook != null) return hook.apply(this, argument);} */

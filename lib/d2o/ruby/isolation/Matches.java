@@ -12,7 +12,8 @@ import org.jspecify.annotations.Nullable;
  * The {@code $~} and {@code $_} that one request, task or thread has in frames that blocks have captured.
  *
  * <p>Nearly all such frames belong to one call of a method. So whoever writes first keeps the value in the frame
- * itself, where it is quick to reach and is collected with the frame. Only those who come later need a map.
+ * itself, where it is quick to reach and is collected with the frame. Only those who come while that one is still
+ * at work need a map.
  */
 @SuppressWarnings("ReferenceEquality") // Identity is what counts here.
 public final class Matches {
@@ -43,13 +44,39 @@ public final class Matches {
     /** Weak, since a job may live for ever. Guarded, since tasks and offloaded blocks may run in parallel. */
     private @Nullable Map<Frame, Values> inSharedFrames;
 
-    Matches(@Nullable Matches request) {
+    /** A thread that is known to use these, and so need not look them up. Only that thread clears it. */
+    private @Nullable Thread user;
+
+    /** Whether a task, an offloaded block or a later phase may use these after the job that made them. */
+    private boolean lent;
+
+    private boolean abandoned;
+
+    Matches(@Nullable Matches request, @Nullable Thread user) {
         this.request = request;
+        this.user = user;
+    }
+
+    /** What {@code frame} holds, if that is plainly the calling thread's. */
+    static @Nullable Owned ofThisThread(Frame frame, FrameVariable variable) {
+        return variable.in(frame) instanceof Owned owned && owned.owner.user == Thread.currentThread() ? owned : null;
+    }
+
+    Matches lend() {
+        lent = true;
+        return this;
+    }
+
+    /** The calling thread is done with these. */
+    void leave() {
+        if (user != Thread.currentThread()) return;
+        user = null;
+        abandoned = !lent;
     }
 
     /** For a task whose block was written in {@code frame}: it starts with the values of this moment. */
     Matches fork(Frame frame, IRubyObject nil) {
-        Matches task = new Matches(request == null ? this : request);
+        Matches task = new Matches(request == null ? this : request, null);
         for (FrameVariable variable : FrameVariable.values()) {
             if (frame.isCaptured()) task.set(frame, variable, get(frame, variable, nil));
         }
@@ -65,7 +92,7 @@ public final class Matches {
 
     void set(Frame frame, FrameVariable variable, IRubyObject value) {
         IRubyObject held = variable.in(frame);
-        if (held instanceof Owned owned) {
+        if (held instanceof Owned owned && !owned.owner.abandoned) {
             if (owned.owner == this) owned.value = value;
             else setShared(frame, variable, value);
         } else if (!variable.replace(frame, held, new Owned(this, value))) {

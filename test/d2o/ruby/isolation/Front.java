@@ -13,7 +13,7 @@ enum Front {
     COMPILED_HANDLER,
     RACK_APP,
     TRUSTERD,
-    /** JRuby is running before d2o is loaded, and the JVM has none of d2o's flags. */
+    /** The app has loaded before d2o, and the JVM has none of d2o's flags. */
     JRUBY_PROGRAM;
 
     private static final String YAML = """
@@ -29,6 +29,7 @@ enum Front {
 
     private static final String TRUSTERD_PROGRAM = """
             require_relative "app"
+            require "http2" unless defined?(HTTP2)
             s = HTTP2::Server.new(port: %d, server_host: "127.0.0.1", tls: false, callback: true)
             s.set_map_to_storage_cb { s.set_content_cb { s.rputs APP.(s.uri) } }
             s.run
@@ -61,7 +62,7 @@ enum Front {
                                 + Files.readString(build.resolve("classpath")).strip(),
                         "org.jruby.main.Main",
                         "--disable-gems",
-                        folder.write("program.rb", "require 'http2'\n" + TRUSTERD_PROGRAM.formatted(port))
+                        folder.write("program.rb", TRUSTERD_PROGRAM.formatted(port))
                                 .toString());
             }
         };
