@@ -132,7 +132,9 @@ public final class FramePatch {
         if (method.equals("clearFrameForBackref")) code.aload(0).aconst_null().putfield(FRAME, "lastLine", VALUE);
         // A block calls this on its frame as it starts. That of define_method is a copy which nothing has marked.
         if (method.equals("setVisibility")) {
-            code.aload(0).invokevirtual(FRAME, "capture", MethodTypeDesc.of(FRAME)).pop();
+            code.aload(0)
+                    .invokevirtual(FRAME, "capture", MethodTypeDesc.of(FRAME))
+                    .pop();
         }
         body.forEach(code);
     }
