@@ -43,8 +43,11 @@ module H2O
     def lines(name, text) = "#{name}: #{text.to_s.b.gsub(LINE_BREAK, "\n#{name}: ")}\n"
 
     def emit(block)
-      @lock.synchronize { @writer.call("#{block}\n") }
+      Native.waiting_after { @lock.synchronize { @writer.call("#{block}\n") } }
       self
+    rescue ClientLeft
+      # The others in a broadcast must still get it. The stream's own block is told, and cleans up.
+      Native.broadcaster? ? self : raise
     end
 
     # Rack 2 middleware knows only bodies with each.

@@ -23,10 +23,12 @@ module H2O
     def read(...) = (@input || raise(IOError, "not opened for reading")).read(...)
 
     def write(*chunks)
-      @lock.synchronize do
-        raise IOError, "not opened for writing" unless @writer
+      Native.waiting_after do
+        @lock.synchronize do
+          raise IOError, "not opened for writing" unless @writer
 
-        chunks.map(&:to_s).each(&@writer).sum(&:bytesize)
+          chunks.map(&:to_s).each(&@writer).sum(&:bytesize)
+        end
       end
     end
 

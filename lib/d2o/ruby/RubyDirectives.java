@@ -52,8 +52,8 @@ public final class RubyDirectives {
             Directive.named("ruby.max-fibers")
                     .at(Level.GLOBAL)
                     .doc("How many requests and tasks one runtime may have in Ruby at once. Further requests wait up to"
-                            + " a second, then get a 503. Default: 16384, or as many as fit in the runtime's part of a"
-                            + " quarter of the heap.")
+                            + " a second, then get a 503. One handler may take seven eighths of what the others leave."
+                            + " Default: 16384, or as many as fit in the runtime's part of a quarter of the heap.")
                     .example("ruby.max-fibers: 1000")
                     .sets(MAX_FIBERS, node -> node.intAtLeast(1)),
             Directive.named("ruby.offload-threads")

@@ -35,6 +35,8 @@ class LimitsTest {
                 "begin; loop {}; rescue Exception; [200, {}, []]; end",
                 "begin; loop {}; rescue Exception; sleep; end",
                 "Fiber.new { loop {} }.resume",
+                "fib = ->(n) { n < 2 ? n : fib[n - 1] + fib[n - 2] }; fib[99]",
+                "(1 << 60).times {}",
                 "numbers = (1..).each; loop { numbers.next }",
                 "('a' * 60 + 'b').match?(/^(a|aa)*\\1$/)"
             })
@@ -71,7 +73,7 @@ class LimitsTest {
         ruby.serve("->(env) {\n nil until File.exist?(env['HTTP_FLAG']); [200, {}, []] }");
         try (Scratch folder = Scratch.create()) {
             var reply = ruby.server().getAsync(HTTP1, "/app", "-H", "flag: " + folder.resolve("flag"));
-            Await.until("the report", () -> ruby.log().contains("has held its event loop"));
+            Await.until("the report", () -> ruby.log().contains("has held its runtime"));
             folder.write("flag", "");
             assertThat(reply.join().status()).isEqualTo(200);
         }

@@ -410,9 +410,7 @@ class FaultsTest {
     private static void assertLoggedOnce(String text) {
         Await.until("an entry in the log", () -> !RUBY.log().isEmpty());
         RUBY.awaitIdle();
-        assertThat(RUBY.log()
-                        .lines()
-                        .filter(line -> !line.startsWith(" ") && !line.contains("has held its event loop")))
+        assertThat(RUBY.log().lines().filter(line -> !line.startsWith(" ") && !line.contains("has held its runtime")))
                 .singleElement()
                 .asString()
                 .contains(text);

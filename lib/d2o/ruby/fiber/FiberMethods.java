@@ -56,7 +56,7 @@ public final class FiberMethods {
             handOver(context, () -> {
                 if (fibers.tryStart(task)) return;
                 task.finish();
-                throw RubyErrors.overloaded(context, fibers.overloaded().detail());
+                throw RubyErrors.overloaded(context, fibers.admission().describeShortage(task.share()));
             });
             return context.nil;
         }
@@ -115,6 +115,16 @@ public final class FiberMethods {
         @JRubyMethod(meta = true)
         public static IRubyObject atomically(ThreadContext context, IRubyObject self, Block block) {
             return Waits.atomically(context, () -> block.yieldSpecific(context));
+        }
+
+        @JRubyMethod(name = "waiting_after", meta = true)
+        public static IRubyObject waitingAfter(ThreadContext context, IRubyObject self, Block block) {
+            return Backpressure.waitingAfter(context, () -> block.yieldSpecific(context));
+        }
+
+        @JRubyMethod(name = "broadcaster?", meta = true)
+        public static IRubyObject isBroadcaster(ThreadContext context, IRubyObject self) {
+            return asBoolean(context, Backpressure.isBroadcaster(context));
         }
 
         @JRubyMethod(name = "busy_fibers", meta = true)

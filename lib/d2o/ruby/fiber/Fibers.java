@@ -10,12 +10,9 @@ import java.time.Duration;
 import java.util.Collection;
 import java.util.Deque;
 import java.util.List;
-import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedDeque;
-import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
@@ -37,9 +34,7 @@ public final class Fibers {
             new Reporter.Table("fibers", "Suspended Fibers", List.of("Request", "Waits on", "Ruby line"));
 
     private static final String KEY = "d2o.fibers";
-    private static final Duration QUEUE_TIME = Duration.ofSeconds(1);
     private static final Duration PATIENCE_AT_CLOSE = Duration.ofSeconds(2);
-    private static final int QUEUE_LENGTH = 4096;
     private static final int ALWAYS_KEPT = 8;
     private static final long IDLE_SECONDS = 5;
 
@@ -47,30 +42,29 @@ public final class Fibers {
     private final Scheduler scheduler;
     private final @Nullable Intake intake;
     private final Loop home;
-    private final int limit;
+    private final Admission admission;
     private final Watchdog watchdog;
     private final Offload offload;
     private final Set<Worker> workers = ConcurrentHashMap.newKeySet();
-    private final AtomicInteger size = new AtomicInteger();
 
     /** Last in, first out: the busy few stay warm, and the rest age out at the far end. */
     private final Deque<Worker> idle = new ConcurrentLinkedDeque<>();
 
-    private final Queue<Job> queued = new ConcurrentLinkedQueue<>();
-    private final AtomicInteger queueLength = new AtomicInteger();
     private volatile boolean closed;
 
     /** @param home the loop for work that belongs to no request */
     public Fibers(Ruby runtime, Concurrency concurrency, Loop home, int limit, Watchdog watchdog, Offload offload) {
         this.runtime = runtime;
         boolean turns = concurrency == Concurrency.TAKING_TURNS;
-        this.scheduler = turns && Carriers.areAvailable() ? new LoopScheduler(home) : new JdkScheduler(turns);
-        this.intake = scheduler.holdsLoop() ? new Intake(home, this::startOrQueue) : null;
+        this.scheduler =
+                turns && Carriers.areAvailable() ? new LoopScheduler(home, this::startQueued) : new JdkScheduler(turns);
+        this.admission = new Admission(limit, scheduler, this::startQueued);
+        this.intake = scheduler.holdsLoop() ? new Intake(home, admission, this::start) : null;
         this.home = home;
-        this.limit = limit;
         this.watchdog = watchdog;
         this.offload = offload;
         runtime.getObject().setInternalVariable(KEY, this);
+        Checkpoints.install(runtime);
         FiberMethods.define(runtime.getCurrentContext());
         if (scheduler instanceof JdkScheduler) {
             runtime.getFiber().defineMethods(runtime.getCurrentContext(), FiberCreation.class);
@@ -82,10 +76,15 @@ public final class Fibers {
         return (Fibers) requireNonNull(context.runtime.getObject().getInternalVariable(KEY));
     }
 
-    /** Called on the job's loop. With every Fiber busy, the job waits briefly and then fails with a 503. */
+    /** Called on the job's loop. If its handler can have no Fiber, the job waits briefly and then fails with a 503. */
     public void submit(Job job) {
-        if (intake == null) startOrQueue(job);
-        else intake.add(job);
+        if (intake != null) intake.add(job);
+        else if (admission.enterOrQueue(job)) start(job);
+    }
+
+    /** For a handler, whose jobs then cannot take the Fibers that other handlers need. */
+    public Share newShare() {
+        return admission.newShare();
     }
 
     public Ruby runtime() {
@@ -150,24 +149,25 @@ public final class Fibers {
         return workers;
     }
 
-    Failure overloaded() {
-        return Failure.server(503, "Service Unavailable", "all " + limit + " Fibers are busy (ruby.max-fibers)");
+    Admission admission() {
+        return admission;
     }
 
+    boolean isComputing(Worker worker) {
+        return !scheduler.computing(List.of(worker)).isEmpty();
+    }
+
+    /** Called on a worker that has computed for long. */
+    void pause(Worker worker) {
+        Share share = worker.share;
+        if (share != null) admission.noteLongTurn(share);
+        scheduler.pause();
+    }
+
+    /** Starts the job at once, or not at all. */
     boolean tryStart(Job job) {
-        if (closed) return false;
-        Worker worker = idle.pollFirst();
-        if (worker != null) {
-            worker.assign(job);
-            return true;
-        }
-        if (size.incrementAndGet() > limit) {
-            size.decrementAndGet();
-            return false;
-        }
-        worker = new Worker(this);
-        workers.add(worker);
-        worker.start(job);
+        if (closed || !admission.tryEnter(job.share())) return false;
+        start(job);
         return true;
     }
 
@@ -177,29 +177,26 @@ public final class Fibers {
 
     /** Called on a worker that has finished a job. */
     void release(Worker worker) {
-        Job next = queued.poll();
+        leave(worker);
+        Job next = intake == null ? admission.poll() : intake.nextInRow();
         if (next != null) {
-            queueLength.decrementAndGet();
-            worker.assign(next);
-            scheduler.pass(worker); // Lets the last response out first.
-            return;
-        }
-        next = intake == null ? null : intake.nextInRow();
-        if (next != null) {
+            worker.share = next.share();
             worker.goOnWith(next);
             return;
         }
         worker.idleSince = watchdog.seconds();
         idle.addFirst(worker);
+        offerFreeFiber();
     }
 
     void remove(Worker worker) {
         workers.remove(worker);
-        size.decrementAndGet();
+        leave(worker);
+        offerFreeFiber();
     }
 
     void retireIdle() {
-        for (int spare = size.get() - ALWAYS_KEPT; spare > 0; spare--) {
+        for (int spare = workers.size() - ALWAYS_KEPT; spare > 0; spare--) {
             Worker oldest = idle.pollLast();
             if (oldest == null) return;
             if (watchdog.seconds() - oldest.idleSince < IDLE_SECONDS) {
@@ -228,18 +225,36 @@ public final class Fibers {
                 .toList();
     }
 
-    private void startOrQueue(Job job) {
-        if (tryStart(job)) return;
-        if (queueLength.incrementAndGet() > QUEUE_LENGTH) {
-            queueLength.decrementAndGet();
-            job.fail(overloaded());
+    /** Gives a Fiber to a job that has been admitted. */
+    private void start(Job job) {
+        if (closed) {
+            admission.leave(job.share());
+            job.fail(Failure.server(503, "Service Unavailable", "its runtime has been closed"));
             return;
         }
-        queued.add(job);
-        job.loop().schedule(QUEUE_TIME, () -> {
-            if (!queued.remove(job)) return;
-            queueLength.decrementAndGet();
-            if (!tryStart(job)) job.fail(overloaded());
-        });
+        Worker rested = idle.pollFirst();
+        Worker worker = rested == null ? new Worker(this) : rested;
+        worker.share = job.share();
+        if (rested != null) {
+            worker.assign(job);
+            return;
+        }
+        workers.add(worker);
+        worker.start(job);
+    }
+
+    private void leave(Worker worker) {
+        if (worker.share != null) admission.leave(worker.share);
+        worker.share = null;
+    }
+
+    private void offerFreeFiber() {
+        if (!closed && admission.hasJobToStart()) scheduler.post(home, this::startQueued);
+    }
+
+    /** Called on a loop. */
+    private void startQueued() {
+        if (intake != null) intake.scheduleRow();
+        else for (Job job; (job = admission.poll()) != null; ) start(job);
     }
 }

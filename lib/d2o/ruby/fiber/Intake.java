@@ -18,35 +18,53 @@ final class Intake {
     private static final long ROW_NANOS = 500_000;
 
     private final Loop loop;
+    private final Admission admission;
     private final Consumer<Job> starter;
     private final Queue<Job> jobs = new ArrayDeque<>();
     private long rowBegan;
+    private boolean scheduled;
 
-    /** @param starter gives a job a Fiber, and runs that until it waits or has no further job */
-    Intake(Loop loop, Consumer<Job> starter) {
+    /** @param starter gives an admitted job a Fiber, and runs that until it waits or has no further job */
+    Intake(Loop loop, Admission admission, Consumer<Job> starter) {
         this.loop = loop;
+        this.admission = admission;
         this.starter = starter;
     }
 
     void add(Job job) {
         jobs.add(job);
-        if (jobs.size() == 1) loop.deferred().add(this::runRows);
-        else if (jobs.size() >= MAX_JOBS) runRow();
+        if (jobs.size() >= MAX_JOBS) runRow();
+        scheduleRow();
     }
 
-    /** Null if there is none, or the row has had its time. */
+    /** Called on the loop. Sees to it that the jobs which are gathered or queued get their row. */
+    void scheduleRow() {
+        if (scheduled || (jobs.isEmpty() && !admission.hasJobToStart())) return;
+        scheduled = true;
+        loop.deferred().add(() -> {
+            runRow();
+            scheduled = false;
+            scheduleRow();
+        });
+    }
+
+    /** An admitted job. Null if there is none, or the row has had its time. */
     @Nullable
     Job nextInRow() {
-        return jobs.isEmpty() || System.nanoTime() - rowBegan > ROW_NANOS ? null : jobs.remove();
-    }
-
-    private void runRows() {
-        runRow();
-        if (!jobs.isEmpty()) loop.deferred().add(this::runRows);
+        if (jobs.isEmpty() && !admission.hasJobToStart()) return null;
+        return System.nanoTime() - rowBegan > ROW_NANOS ? null : next();
     }
 
     private void runRow() {
         rowBegan = System.nanoTime();
-        for (Job job = jobs.poll(); job != null; job = nextInRow()) starter.accept(job);
+        for (Job job = next(); job != null; job = nextInRow()) starter.accept(job);
+    }
+
+    private @Nullable Job next() {
+        Job job = admission.poll();
+        if (job != null) return job;
+        do job = jobs.poll();
+        while (job != null && !admission.enterOrQueue(job));
+        return job;
     }
 }

@@ -39,8 +39,13 @@ final class JdkScheduler implements Scheduler {
     @Override
     public void pass(Worker worker) {
         leave(worker);
-        LockSupport.parkNanos(1); // A yield would let in only those who are in the same one of the JDK's queues.
+        pause();
         enter(worker);
+    }
+
+    @Override
+    public void pause() {
+        LockSupport.parkNanos(1); // A yield would let in only those who are in the same one of the JDK's queues.
     }
 
     @Override
@@ -65,7 +70,9 @@ final class JdkScheduler implements Scheduler {
 
     @Override
     public List<Worker> computing(Collection<Worker> workers) {
-        return workers.stream().filter(Worker::isRunnable).toList();
+        return workers.stream()
+                .filter(worker -> !worker.isInWait() && worker.isRunnable())
+                .toList();
     }
 
     @Override

@@ -1,9 +1,10 @@
 package d2o.ruby.fiber;
 
+import static java.util.Objects.requireNonNull;
+
 import d2o.core.Exchange;
 import d2o.core.Loop;
 import d2o.http.Failure;
-import java.math.BigDecimal;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
 import org.jruby.exceptions.RaiseException;
@@ -30,6 +31,7 @@ public abstract class Job {
     private volatile boolean timedOut;
     private boolean toldOfClient;
     private @Nullable Errands errands;
+    private @Nullable Share share;
 
     volatile @Nullable Worker worker;
 
@@ -65,6 +67,23 @@ public abstract class Job {
         return true;
     }
 
+    /** The handler that its Fiber counts towards. */
+    protected Share share() {
+        return share == null ? fibers.admission().commonShare() : share;
+    }
+
+    /**
+     * For a job that picks its handler in Ruby. From now on, its Fiber and its tasks count towards the handler that
+     * {@code key} stands for. Raises {@code H2O::Overloaded} if that one may have no more.
+     */
+    protected final void countTowards(ThreadContext context, Object key) {
+        Admission admission = fibers.admission();
+        Share next = admission.shareFor(key);
+        if (!admission.tryMove(share(), next)) throw RubyErrors.overloaded(context, admission.describeShortage(next));
+        share = next;
+        requireNonNull(worker).share = next;
+    }
+
     protected Duration timeoutOfTasks() {
         return timeout;
     }
@@ -88,7 +107,7 @@ public abstract class Job {
 
     /** In seconds, as the config has it. */
     final String timeoutText() {
-        return BigDecimal.valueOf(timeout.toMillis(), 3).stripTrailingZeros().toPlainString();
+        return Watchdog.inSeconds(timeout);
     }
 
     /** Runs {@code action} on the job's loop: at the latest when this Fiber next waits. */

@@ -20,11 +20,14 @@ final class Lease implements AutoCloseable {
     private final Job job;
     private final RubyThread thread;
     private final CompletableFuture<?> result;
-    private final long start = System.nanoTime();
+    private final long start;
     private final Runnable onClose;
     private int tries;
+    private volatile boolean closed;
 
-    Lease(Job job, RubyThread thread, CompletableFuture<?> result, Runnable onClose) {
+    /** @param start by the watchdog's clock */
+    Lease(Job job, RubyThread thread, CompletableFuture<?> result, long start, Runnable onClose) {
+        this.start = start;
         this.job = job;
         this.thread = thread;
         this.result = result;
@@ -32,8 +35,9 @@ final class Lease implements AutoCloseable {
     }
 
     /** Called at each tick of the {@link Watchdog}. */
-    void enforce(ErrorLog log) {
-        if (System.nanoTime() - start < job.timeout().toNanos()) return;
+    void enforce(long now, RegexpTimeouts regexps, ErrorLog log) {
+        if (tries == 0) regexps.observe(job, thread);
+        if (now - start < job.timeout().toNanos()) return;
         if (tries == 0) {
             String place = Backtraces.frames(thread).stream()
                     .findFirst()
@@ -43,10 +47,14 @@ final class Lease implements AutoCloseable {
             if (!result.completeExceptionally(new Expired(reason))) log.log("after " + job.describe() + ": " + reason);
         }
         Watchdog.tryToStop(job, thread, tries++);
+        Checkpoints.request(thread, () -> {});
+        if (closed) Checkpoints.withdraw(thread);
     }
 
     @Override
     public void close() {
+        closed = true;
+        Checkpoints.withdraw(thread);
         onClose.run();
     }
 }

@@ -18,7 +18,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A virtual thread also parks where Ruby sees no wait: to switch to a nested Fiber, or for a lock inside the JVM.
  * So that code between two waits is atomic all the same, a worker keeps the <em>turn</em> through those, and only its
- * own continuations run meanwhile.
+ * own continuations run meanwhile. It also keeps the turn through the pauses of a long computation, in which the loop
+ * does its I/O.
  *
  * <p>The fields are touched only on the loop's platform thread: by the loop, or by a Fiber that it is carrying.
  */
@@ -37,7 +38,8 @@ final class LoopScheduler implements Scheduler {
     /** Where the running Fiber asked to be put when it yields. */
     private enum Yield {
         AFTER_IO,
-        AFTER_WOKEN
+        AFTER_WOKEN,
+        AFTER_IO_KEEPING_TURN
     }
 
     /** A Fiber's time on other threads than the loop's. */
@@ -54,6 +56,7 @@ final class LoopScheduler implements Scheduler {
 
     private final Loop loop;
     private final Thread loopThread;
+    private final Runnable afterLongTurn;
     private final ArrayDeque<Ready> ready = new ArrayDeque<>();
     private final ArrayDeque<Runnable> own = new ArrayDeque<>();
     private final ArrayDeque<Runnable> outbox = new ArrayDeque<>();
@@ -66,9 +69,12 @@ final class LoopScheduler implements Scheduler {
     private @Nullable Ready woken;
     private boolean gaveUpTurn;
     private boolean draining;
+    private boolean paused;
+    private volatile boolean inLongTurn;
 
-    LoopScheduler(Loop loop) {
+    LoopScheduler(Loop loop, Runnable afterLongTurn) {
         this.loop = loop;
+        this.afterLongTurn = afterLongTurn;
         this.loopThread = loop.eventLoop()
                 .submit(Thread::currentThread)
                 .syncUninterruptibly()
@@ -94,6 +100,16 @@ final class LoopScheduler implements Scheduler {
     public void pass(Worker worker) {
         if (isCarried()) yieldTo(Yield.AFTER_IO);
         else Thread.yield();
+    }
+
+    @Override
+    public void pause() {
+        if (isCarried() && !handingOver) yieldTo(Yield.AFTER_IO_KEEPING_TURN);
+    }
+
+    @Override
+    public boolean isInLongTurn() {
+        return inLongTurn;
     }
 
     @Override
@@ -188,6 +204,13 @@ final class LoopScheduler implements Scheduler {
 
     private void requeue(Ready yielded, Yield where) {
         yield = null;
+        if (where == Yield.AFTER_IO_KEEPING_TURN) {
+            own.addFirst(yielded.continuation());
+            paused = true;
+            inLongTurn = true;
+            afterIo(() -> paused = false);
+            return;
+        }
         gaveUpTurn = true;
         if (where == Yield.AFTER_IO) {
             afterIo(() -> ready.add(yielded));
@@ -202,7 +225,7 @@ final class LoopScheduler implements Scheduler {
         if (draining) return;
         draining = true;
         try {
-            for (int turns = 0; holder == null ? !ready.isEmpty() : !own.isEmpty(); turns++) {
+            for (int turns = 0; !paused && (holder == null ? !ready.isEmpty() : !own.isEmpty()); turns++) {
                 if (turns == TURNS_IN_A_ROW) {
                     afterIo(() -> {});
                     return;
@@ -228,16 +251,17 @@ final class LoopScheduler implements Scheduler {
         }
         gaveUpTurn = false;
         runOwnContinuations(worker);
+        if (paused) return;
         Duration patience = gaveUpTurn ? null : worker.patienceForPark();
         grace = patience == null ? null : loop.schedule(patience, this::takeTurnAway);
-        if (patience == null) holder = null;
+        if (patience == null) endTurn();
     }
 
     private void runOwnContinuations(Worker worker) {
         int yields = 0;
-        for (Runnable continuation; (continuation = own.poll()) != null; ) {
+        for (Runnable continuation; !paused && (continuation = own.poll()) != null; ) {
             continuation.run();
-            yields = continuation.equals(own.peek()) ? yields + 1 : 0;
+            yields = !paused && continuation.equals(own.peek()) ? yields + 1 : 0;
             if (outbox.size() >= OUTBOX_LIMIT) {
                 emptyOutbox();
                 yields = 0;
@@ -248,8 +272,15 @@ final class LoopScheduler implements Scheduler {
 
     private void takeTurnAway() {
         grace = null;
-        if (own.isEmpty()) holder = null;
+        if (own.isEmpty()) endTurn();
         drain();
+    }
+
+    private void endTurn() {
+        holder = null;
+        if (!inLongTurn) return;
+        inLongTurn = false;
+        afterIo(afterLongTurn);
     }
 
     private void emptyOutbox() {

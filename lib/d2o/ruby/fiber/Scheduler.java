@@ -16,6 +16,14 @@ sealed interface Scheduler permits LoopScheduler, JdkScheduler {
     /** Lets the other Fibers, and I/O, have a turn. */
     void pass(Worker worker);
 
+    /** Lets the calling Fiber's thread do other work for a moment. If Fibers take turns, it keeps its own. */
+    void pause();
+
+    /** Whether a Fiber has paused and still has its turn, so that another could not run if it were started. */
+    default boolean isInLongTurn() {
+        return false;
+    }
+
     /** Lets the Fiber that {@code wake} wakes run up to its next wait before the caller goes on. */
     void handOver(Worker worker, Runnable wake);
 
@@ -33,6 +41,6 @@ sealed interface Scheduler permits LoopScheduler, JdkScheduler {
     /** Those of {@code workers} that are computing right now. Safe from any thread. */
     List<Worker> computing(Collection<Worker> workers);
 
-    /** Whether a Fiber that computes keeps its loop from doing anything else. */
+    /** Whether a Fiber that computes does so on its loop, and keeps the other Fibers waiting. */
     boolean holdsLoop();
 }

@@ -18,6 +18,7 @@ final class Task extends Job {
 
     private final RubyProc block;
     private final Matches matches;
+    private final Share share;
     private final @Nullable Exchange exchange;
 
     Task(Fibers fibers, @Nullable Job parent, RubyProc block, Matches matches) {
@@ -28,6 +29,7 @@ final class Task extends Job {
         this.activity = new Activity(Activity.isForRequest(fibers.runtime().getCurrentContext()));
         this.block = block;
         this.matches = matches;
+        this.share = parent == null ? super.share() : parent.share();
         this.exchange = parent == null ? null : parent.exchange();
         if (parent != null) shareErrandsOf(parent);
     }
@@ -47,6 +49,11 @@ final class Task extends Job {
     @Override
     protected void fail(Failure failure) {
         if (!hasTimedOut() && !fibers().isClosed()) loop().platform().errorLog().log("in a task: " + failure.detail());
+    }
+
+    @Override
+    protected Share share() {
+        return share;
     }
 
     @Override

@@ -1,9 +1,11 @@
 package d2o.ruby.fiber;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import d2o.core.ErrorLog;
 import d2o.http.Failure;
+import java.math.BigDecimal;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -16,15 +18,21 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import org.jruby.RubyThread;
 import org.jruby.runtime.ThreadContext;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The one thread that acts on Fibers from outside. It samples who is computing, which costs a request nothing, and
- * stops a job that has done so for longer than its timeout. It also ends overdue {@link Lease}s, and lets idle
- * Fibers go.
+ * has a job that does so for long paused, and stopped at its timeout. It also ends overdue {@link Lease}s and Regexp
+ * matches, and lets idle Fibers go.
  */
 public final class Watchdog implements AutoCloseable {
     private static final Duration TICK = Duration.ofMillis(100);
+
+    /** A tick that comes later than this was held up with the whole process, and no script ran meanwhile. */
+    private static final Duration LONGEST_TICK = TICK.multipliedBy(2);
+
+    /** A loop is sampled more often, as files and proxying wait until a long turn has been noticed. */
+    private static final Duration LOOP_SAMPLES = Duration.ofMillis(20);
+
     private static final Duration WORTH_A_REPORT = Duration.ofSeconds(1);
     private static final int TICKS_UNTIL_STUCK = 30;
 
@@ -35,11 +43,17 @@ public final class Watchdog implements AutoCloseable {
     private final Map<Thread, Lease> leases = new ConcurrentHashMap<>();
     private final List<Stopping> stopping = new ArrayList<>();
     private Map<Job, Stretch> stretches = Map.of();
-    private long ticks;
-    private volatile long seconds;
+    private final TimeSlicer slicer = new TimeSlicer(thread);
+    private final RegexpTimeouts regexps;
+    private long lastTick = System.nanoTime();
+
+    /** In nanoseconds. It stands still while the process does: for a signal, a collection, or a move of its machine. */
+    private volatile long clock;
 
     public Watchdog(ErrorLog log) {
         this.log = log;
+        this.regexps = new RegexpTimeouts(log);
+        thread.scheduleWithFixedDelay(this::sampleLoops, 0, LOOP_SAMPLES.toMillis(), MILLISECONDS);
         thread.scheduleWithFixedDelay(this::tick, TICK.toMillis(), TICK.toMillis(), MILLISECONDS);
     }
 
@@ -47,6 +61,7 @@ public final class Watchdog implements AutoCloseable {
     public void close() {
         thread.shutdownNow();
         thread.close();
+        slicer.close();
     }
 
     void watch(Fibers pool) {
@@ -59,16 +74,30 @@ public final class Watchdog implements AutoCloseable {
 
     /** A coarse clock that is cheap to read. */
     long seconds() {
-        return seconds;
+        return NANOSECONDS.toSeconds(clock);
+    }
+
+    /** As a config has it. */
+    static String inSeconds(Duration duration) {
+        return BigDecimal.valueOf(duration.toMillis(), 3).stripTrailingZeros().toPlainString();
     }
 
     /** Raising takes JRuby's locks, so a loop leaves it to this thread. */
     void tellThatClientLeft(Job job) {
-        thread.execute(() -> {
-            RubyThread target = threadOf(job);
-            if (target == null || !job.disturb() || !job.takeClientLeft()) return;
-            target.raise(RubyErrors.unraised(contextFor(job), "H2O::ClientLeft", RubyErrors.CLIENT_LEFT));
-        });
+        thread.execute(() -> raiseClientLeft(job));
+    }
+
+    private void raiseClientLeft(Job job) {
+        Worker worker = job.worker;
+        if (worker == null || job.isFinished()) return;
+        if (job.fibers().scheduler().isInLongTurn() && job.fibers().isComputing(worker)) {
+            // It is between two waits, where its code must not be cut short.
+            thread.schedule(() -> raiseClientLeft(job), LOOP_SAMPLES.toMillis(), MILLISECONDS);
+            return;
+        }
+        RubyThread target = worker.innermost();
+        if (target == null || !job.disturb() || !job.takeClientLeft()) return;
+        target.raise(RubyErrors.unraised(contextFor(job), "H2O::ClientLeft", RubyErrors.CLIENT_LEFT));
     }
 
     /** Raises first, so that the script can clean up. A kill gets past {@code rescue}, and a raise out of {@code ensure}. */
@@ -78,39 +107,61 @@ public final class Watchdog implements AutoCloseable {
         } else if (triesSoFar % 6 == 0 && (triesSoFar < 10 * TICKS_UNTIL_STUCK || triesSoFar % 600 == 0)) {
             target.raise(RubyErrors.unraised(contextFor(job), RubyErrors.COMPUTE_TIMEOUT, "ruby.timeout"));
         }
+        RegexpMatch match = RegexpMatch.in(target);
+        if (match != null) match.stop();
     }
 
     /** Stops {@code holder}, and fails {@code result}, unless the lease is closed within the job's timeout. */
     Lease lease(Job job, RubyThread holder, CompletableFuture<?> result) {
         Thread carrier = Thread.currentThread();
-        Lease lease = new Lease(job, holder, result, () -> leases.remove(carrier));
+        Lease lease = new Lease(job, holder, result, clock + TICK.toNanos(), () -> leases.remove(carrier));
         leases.put(carrier, lease);
         return lease;
     }
 
+    private void sampleLoops() {
+        for (Fibers pool : pools) {
+            if (pool.scheduler().holdsLoop())
+                slicer.sample(pool, pool.scheduler().computing(pool.workers()));
+        }
+    }
+
     private void tick() {
         try {
-            seconds = TICK.multipliedBy(++ticks).toSeconds();
+            long now = System.nanoTime();
+            long elapsed = Math.min(now - lastTick, LONGEST_TICK.toNanos());
+            lastTick = now;
+            long time = clock + elapsed;
+            clock = time;
+            regexps.beginRound(time);
+            slicer.keepOnly(pools);
             Map<Job, Stretch> seen = new HashMap<>();
             for (Fibers pool : pools) {
-                pool.scheduler().computing(pool.workers()).forEach(worker -> observe(worker, seen));
+                List<Worker> computing = pool.scheduler().computing(pool.workers());
+                slicer.paused(pool).forEach(worker -> observe(worker, 0, seen));
+                computing.forEach(worker -> observe(worker, elapsed, seen));
+                if (!pool.scheduler().holdsLoop()) slicer.sample(pool, computing);
                 pool.retireIdle();
             }
             stretches = seen;
             stopping.removeIf(Stopping::isDoneAfterAnotherTry);
-            leases.values().forEach(lease -> lease.enforce(log));
+            leases.values().forEach(lease -> lease.enforce(time, regexps, log));
         } catch (RuntimeException e) {
             log.log("the Ruby watchdog failed a round: " + e);
         }
     }
 
-    private void observe(Worker worker, Map<Job, Stretch> seen) {
+    /** @param computed the nanoseconds that this sample counts for */
+    private void observe(Worker worker, long computed, Map<Job, Stretch> seen) {
         Job job = worker.job();
-        if (job == null || job.hasTimedOut()) return;
+        if (job == null || job.hasTimedOut() || seen.containsKey(job)) return;
+        RubyThread running = worker.innermost();
+        if (running != null) regexps.observe(job, running);
         Stretch stretch = stretches.get(job);
         if (stretch == null || stretch.turn != worker.turns()) stretch = new Stretch(worker.turns());
+        else stretch.nanos += computed;
         seen.put(job, stretch);
-        Duration length = Duration.ofNanos(System.nanoTime() - stretch.start);
+        Duration length = Duration.ofNanos(stretch.nanos);
         if (length.compareTo(job.timeout()) >= 0) {
             String reason = "stopped after computing for " + job.timeoutText() + " s without a wait (ruby.timeout)";
             job.timeOut(Failure.server(503, "Service Unavailable", Backtraces.format(framesOf(job), reason)));
@@ -118,7 +169,7 @@ public final class Watchdog implements AutoCloseable {
         } else if (!stretch.reported && length.compareTo(WORTH_A_REPORT) >= 0) {
             stretch.reported = true;
             if (job.shouldBeQuick() && job.fibers().scheduler().holdsLoop()) {
-                report(job, "has held its event loop for a second; H2O.offload runs slow work off the loop");
+                report(job, "has held its runtime for a second; H2O.offload runs slow work beside other requests");
             }
         }
     }
@@ -132,11 +183,6 @@ public final class Watchdog implements AutoCloseable {
         return worker == null ? List.of() : Backtraces.frames(worker);
     }
 
-    private static @Nullable RubyThread threadOf(Job job) {
-        Worker worker = job.worker;
-        return worker == null ? null : worker.innermost();
-    }
-
     private static ThreadContext contextFor(Job job) {
         return job.fibers().runtime().getCurrentContext();
     }
@@ -144,7 +190,7 @@ public final class Watchdog implements AutoCloseable {
     /** One turn of a job, for as long as it has been seen computing. */
     private static final class Stretch {
         final int turn;
-        final long start = System.nanoTime();
+        long nanos;
         boolean reported;
 
         Stretch(int turn) {
@@ -167,9 +213,7 @@ public final class Watchdog implements AutoCloseable {
             RubyThread target = worker.innermost();
             boolean done = target == null || !job.disturb();
             if (job.fibers().scheduler().holdsLoop() && tries >= TICKS_UNTIL_STUCK) {
-                boolean holding = !done
-                        && !job.fibers().scheduler().computing(List.of(worker)).isEmpty()
-                        && worker.isRunnable();
+                boolean holding = !done && job.fibers().isComputing(worker) && worker.isRunnable();
                 if (holding && !job.loop().isStuck())
                     report(job, "cannot be stopped; its event loop gets no new connections");
                 job.loop().setStuck(holding);

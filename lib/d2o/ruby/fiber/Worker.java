@@ -49,6 +49,11 @@ final class Worker {
     private int turns;
     private @Nullable String waitingFor;
     long idleSince;
+
+    /** Whose Fiber this counts as; null while it is idle. */
+    @Nullable
+    Share share;
+
     boolean hasTurn;
     boolean atomic;
     boolean waitsAsStock;

@@ -5,6 +5,8 @@ import static org.jruby.api.Error.typeError;
 import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.http.Pipe;
+import d2o.ruby.fiber.Backpressure;
+import d2o.ruby.fiber.SendQueue;
 import d2o.ruby.fiber.Waits;
 import io.netty.buffer.Unpooled;
 import java.util.ArrayList;
@@ -20,32 +22,33 @@ import org.jruby.runtime.builtin.IRubyObject;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The body that a Fiber yields its chunks into. Those yielded between two waits leave together, and the Fiber waits
- * while the client lags.
+ * The body that a Fiber yields its chunks into. Those yielded between two waits leave together, and {@link
+ * Backpressure} says who waits while the client lags.
  */
 final class Outlet implements Pipe.Source {
-    private static final int WINDOW_BYTES = 64 * 1024;
-
     /** Roughly what keeping one chunk costs, so that tiny ones are bounded too. */
     private static final int CHUNK_OVERHEAD = 32;
 
     private final RackCall call;
     private final Queue<byte[]> chunks = new ConcurrentLinkedQueue<>();
     private final AtomicBoolean flushPosted = new AtomicBoolean();
+    private final AtomicBoolean broadcastPending = new AtomicBoolean();
     private volatile boolean ended;
     private volatile boolean closed;
 
-    /** Confined to the Fiber. */
-    private long unconfirmed;
+    private final Backpressure backpressure;
 
     // Confined to the loop.
     private final Pipe pipe;
-    private @Nullable CompletableFuture<Boolean> drained;
+    private final List<CompletableFuture<Boolean>> writers = new ArrayList<>(1);
+    private final SendQueue sendQueue;
     private long flushedBytes;
 
     Outlet(RackCall call, long length) {
         this.call = call;
         this.pipe = new Pipe(length, this);
+        this.sendQueue = new SendQueue(pipe, call.exchange());
+        this.backpressure = new Backpressure(call, () -> !closed && !ended);
     }
 
     // On the Fiber.
@@ -66,19 +69,23 @@ final class Outlet implements Pipe.Source {
         if (!(chunk instanceof RubyString text)) {
             throw typeError(context, "a body must yield Strings, got " + RackHeaders.typeOf(context, chunk));
         }
+        boolean broadcast = backpressure.isBroadcast(context);
         if (closed) throw Waits.clientLeft(context);
         if (text.isEmpty()) return;
         chunks.add(text.getBytes());
+        if (broadcast) broadcastPending.set(true);
         postFlush();
-        unconfirmed += text.size() + CHUNK_OVERHEAD;
-        if (unconfirmed < WINDOW_BYTES) return;
-        unconfirmed = 0;
+        if (!backpressure.afterWriting(context, text.size() + CHUNK_OVERHEAD, () -> awaitClient(context)))
+            throw Waits.clientLeft(context);
+    }
+
+    private boolean awaitClient(ThreadContext context) {
         CompletableFuture<Boolean> confirmation = new CompletableFuture<>();
         call.post(() -> {
-            drained = confirmation;
+            writers.add(confirmation);
             if (closed || pipe.hasDemand()) demand();
         });
-        if (!Waits.await(context, confirmation, "the client to read")) throw Waits.clientLeft(context);
+        return Waits.await(context, confirmation, "the client to read");
     }
 
     void end() {
@@ -101,9 +108,15 @@ final class Outlet implements Pipe.Source {
 
     @Override
     public void demand() {
-        CompletableFuture<Boolean> confirmation = drained;
-        drained = null;
-        if (confirmation != null) confirmation.complete(!closed);
+        if (writers.isEmpty()) return;
+        List<CompletableFuture<Boolean>> woken = List.copyOf(writers);
+        writers.clear();
+        woken.forEach(confirmation -> confirmation.complete(!closed));
+    }
+
+    @Override
+    public void consumed(int bytes) {
+        sendQueue.taken();
     }
 
     @Override
@@ -116,15 +129,24 @@ final class Outlet implements Pipe.Source {
 
     private void flush() {
         flushPosted.set(false);
+        if (broadcastPending.getAndSet(false) && sendQueue.isTooLong()) {
+            drop();
+            return;
+        }
         boolean last = ended;
         List<byte[]> batch = new ArrayList<>();
         for (byte[] chunk; (chunk = chunks.poll()) != null; ) {
             batch.add(chunk);
             flushedBytes += chunk.length;
         }
-        if (batch.size() == 1) pipe.write(Unpooled.wrappedBuffer(batch.getFirst()));
-        else if (!batch.isEmpty()) pipe.write(Unpooled.copiedBuffer(batch.toArray(byte[][]::new)));
+        if (batch.size() == 1) sendQueue.write(Unpooled.wrappedBuffer(batch.getFirst()));
+        else if (!batch.isEmpty()) sendQueue.write(Unpooled.copiedBuffer(batch.toArray(byte[][]::new)));
         if (last || isFull()) pipe.end(null);
+    }
+
+    private void drop() {
+        chunks.clear();
+        sendQueue.dropClient();
     }
 
     /** A client that has the declared length is done, however long the Fiber still works. */

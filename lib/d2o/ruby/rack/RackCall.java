@@ -7,6 +7,7 @@ import d2o.http.Request;
 import d2o.ruby.fiber.Fibers;
 import d2o.ruby.fiber.Job;
 import d2o.ruby.fiber.RubyErrors;
+import d2o.ruby.fiber.Share;
 import java.time.Duration;
 import org.jruby.exceptions.RaiseException;
 import org.jruby.runtime.CallSite;
@@ -18,9 +19,10 @@ import org.jspecify.annotations.Nullable;
 /** One request in one Rack app, from building its env to closing the body of its response. */
 public final class RackCall extends Job {
     /** A loaded app in one runtime. */
-    public record App(Fibers fibers, RackBridge bridge, IRubyObject object, Duration timeout, CallSite site) {
+    public record App(
+            Fibers fibers, RackBridge bridge, IRubyObject object, Duration timeout, CallSite site, Share share) {
         public App(Fibers fibers, RackBridge bridge, IRubyObject object, Duration timeout) {
-            this(fibers, bridge, object, timeout, MethodIndex.getFunctionalCallSite("call"));
+            this(fibers, bridge, object, timeout, MethodIndex.getFunctionalCallSite("call"), fibers.newShare());
         }
 
         /** Called on the exchange's loop. */
@@ -78,6 +80,11 @@ public final class RackCall extends Job {
             else if (failure.side() != Failure.Side.CLIENT) exchange.logError(failure.detail());
             answered = true;
         });
+    }
+
+    @Override
+    protected Share share() {
+        return app.share();
     }
 
     @Override

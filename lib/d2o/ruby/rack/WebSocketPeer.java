@@ -10,6 +10,7 @@ import static org.jruby.api.Error.argumentError;
 
 import d2o.http.Body;
 import d2o.http.Failure;
+import d2o.ruby.fiber.Backpressure;
 import d2o.ruby.fiber.Job;
 import d2o.ruby.fiber.Waits;
 import d2o.ruby.websocket.Message;
@@ -17,6 +18,7 @@ import d2o.ruby.websocket.Session;
 import io.netty.handler.codec.http.websocketx.WebSocketCloseStatus;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jruby.RubyObject;
 import org.jruby.anno.JRubyMethod;
@@ -31,6 +33,7 @@ public final class WebSocketPeer extends RubyObject {
 
     private final RackCall call;
     private final Session session;
+    private final Backpressure backpressure;
 
     /** A handler that reads learns of the end from {@code read}. Any other must be interrupted. */
     private volatile boolean handlerReads;
@@ -38,9 +41,10 @@ public final class WebSocketPeer extends RubyObject {
     private WebSocketPeer(RackCall call, Session.Options options) {
         super(call.fibers().runtime(), call.bridge().webSocketClass);
         this.call = call;
-        this.session = new Session(call.loop(), options, () -> {
+        this.session = new Session(call.exchange(), options, () -> {
             if (!handlerReads) call.streamAbandoned();
         });
+        this.backpressure = new Backpressure(call, () -> session.closure() == null);
     }
 
     /**
@@ -80,17 +84,19 @@ public final class WebSocketPeer extends RubyObject {
         }
     }
 
-    /** Returns false if the socket is closed. Waits only while the client lags. */
+    /** Returns false if the socket is closed. */
     @JRubyMethod
     public IRubyObject write(ThreadContext context, IRubyObject data, IRubyObject isText) {
+        boolean broadcast = backpressure.isBroadcast(context);
         if (session.closure() != null) {
             if (!handlerReads && call.equals(Job.current(context))) throw Waits.clientLeft(context);
             return context.fals;
         }
         Message message = new Message(data.convertToString().getBytes(), isText.isTrue());
-        boolean mustWait = session.reserve(message);
-        call.post(() -> session.send(message));
-        return asBoolean(context, !mustWait || await(context, session::awaitRoom, "the client to read"));
+        boolean lags = session.reserve(message);
+        call.post(() -> session.send(message, broadcast));
+        BooleanSupplier awaitClient = () -> !lags || await(context, session::awaitRoom, "the client to read");
+        return asBoolean(context, backpressure.afterWriting(context, message.weight(), awaitClient));
     }
 
     @JRubyMethod

@@ -70,6 +70,7 @@ final class Decision extends Phases {
         if (visit.script != Visit.Script.NONE) return runScript(context);
         RubyProc content = visit.content != null ? visit.content : visit.station.takeLooseContent();
         if (content == null) return null;
+        countTowards(context, content.getBlock().getBody());
         visit.status = 200;
         content.call(context);
         return output();
@@ -78,6 +79,7 @@ final class Decision extends Phases {
     private Body runScript(ThreadContext context) {
         visit.status = 200;
         try {
+            countTowards(context, visit.script); // Not by file name, which the client picks.
             visit.station.server.callMethod(
                     context, "run_script", asBoolean(context, visit.script == Visit.Script.SHARED));
             return output();

@@ -2,9 +2,11 @@ package d2o.ruby.websocket;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.SimpleChannelInboundHandler;
 import io.netty.channel.embedded.EmbeddedChannel;
 import io.netty.handler.codec.TooLongFrameException;
+import io.netty.handler.codec.http.websocketx.ContinuationWebSocketFrame;
 import io.netty.handler.codec.http.websocketx.CorruptedWebSocketFrameException;
 import io.netty.handler.codec.http.websocketx.Utf8FrameValidator;
 import io.netty.handler.codec.http.websocketx.WebSocket13FrameDecoder;
@@ -28,6 +30,8 @@ final class FrameCodec extends SimpleChannelInboundHandler<WebSocketFrame> {
 
     private final Listener listener;
     private final EmbeddedChannel channel;
+    private final Decoder decoder;
+    private long fragmentBytes;
 
     FrameCodec(int maxMessageBytes, Listener listener) {
         this.listener = listener;
@@ -35,9 +39,11 @@ final class FrameCodec extends SimpleChannelInboundHandler<WebSocketFrame> {
                 .maxFramePayloadLength(Math.max(maxMessageBytes, MAX_CONTROL_BYTES))
                 .closeOnProtocolViolation(false)
                 .build();
+        this.decoder = new Decoder(config);
         this.channel = new EmbeddedChannel(
                 new WebSocket13FrameEncoder(false),
-                new WebSocket13FrameDecoder(config),
+                decoder,
+                new FragmentCounter(),
                 new Utf8FrameValidator(false),
                 new WebSocketFrameAggregator(maxMessageBytes),
                 this);
@@ -52,6 +58,11 @@ final class FrameCodec extends SimpleChannelInboundHandler<WebSocketFrame> {
     void encode(WebSocketFrame frame, Consumer<ByteBuf> sink) {
         channel.writeOutbound(frame);
         for (ByteBuf bytes; (bytes = channel.readOutbound()) != null; ) sink.accept(bytes);
+    }
+
+    /** The memory that an unfinished message takes. */
+    long heldBytes() {
+        return decoder.heldBytes() + fragmentBytes;
     }
 
     /** Releases an unfinished message. Not to be called from the listener. */
@@ -72,5 +83,25 @@ final class FrameCodec extends SimpleChannelInboundHandler<WebSocketFrame> {
                     case TooLongFrameException _ -> WebSocketCloseStatus.MESSAGE_TOO_BIG;
                     default -> WebSocketCloseStatus.PROTOCOL_ERROR;
                 });
+    }
+
+    private static final class Decoder extends WebSocket13FrameDecoder {
+        Decoder(WebSocketDecoderConfig config) {
+            super(config);
+        }
+
+        int heldBytes() {
+            return internalBuffer().capacity();
+        }
+    }
+
+    private final class FragmentCounter extends ChannelInboundHandlerAdapter {
+        @Override
+        public void channelRead(ChannelHandlerContext context, Object message) {
+            WebSocketFrame frame = (WebSocketFrame) message;
+            if (!frame.isFinalFragment()) fragmentBytes += frame.content().capacity();
+            else if (frame instanceof ContinuationWebSocketFrame) fragmentBytes = 0;
+            context.fireChannelRead(frame);
+        }
     }
 }

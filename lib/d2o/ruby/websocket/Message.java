@@ -6,7 +6,7 @@ public record Message(byte[] bytes, boolean isText) {
     /** Roughly what keeping one costs, so that empty ones are bounded too. */
     private static final int OVERHEAD = 64;
 
-    int weight() {
+    public int weight() {
         return bytes.length + OVERHEAD;
     }
 }

@@ -5,12 +5,15 @@ import static io.netty.handler.codec.http.websocketx.WebSocketCloseStatus.EMPTY;
 import static io.netty.handler.codec.http.websocketx.WebSocketCloseStatus.ENDPOINT_UNAVAILABLE;
 import static io.netty.handler.codec.http.websocketx.WebSocketCloseStatus.MESSAGE_TOO_BIG;
 
+import d2o.core.Exchange;
 import d2o.core.Loop;
 import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.http.Headers;
 import d2o.http.Pipe;
 import d2o.http.Pump;
+import d2o.ruby.fiber.Backpressure;
+import d2o.ruby.fiber.SendQueue;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
@@ -42,12 +45,14 @@ public final class Session implements Pump.Sink, Pipe.Source, FrameCodec.Listene
     public record Closure(int code, String reason) {}
 
     /** How much may wait in each direction before whoever produces it must pause. */
-    private static final int WINDOW_BYTES = 64 * 1024;
+    private static final int WINDOW_BYTES = Backpressure.WINDOW_BYTES;
 
+    private final Exchange exchange;
     private final Loop loop;
     private final Options options;
     private final Runnable onPeerGone;
     private final Pipe outgoing = new Pipe(Body.UNKNOWN_LENGTH, this);
+    private final SendQueue sendQueue;
     private final Queue<Message> inbox = new ConcurrentLinkedQueue<>();
     private final AtomicLong inboxWeight = new AtomicLong();
     private final Queue<CompletableFuture<Boolean>> readers = new ArrayDeque<>();
@@ -59,13 +64,21 @@ public final class Session implements Pump.Sink, Pipe.Source, FrameCodec.Listene
     private @Nullable Future<?> heartbeat;
     private boolean alive = true;
 
+    /** The message that the handler read last, which it is taken to keep until it reads again. */
+    private volatile int weightInHand;
+
+    /** What the client's messages count for in {@code max-client-memory}. */
+    private long receivedBytesHeld;
+
     /**
      * Safe on any thread.
      *
      * @param onPeerGone runs when the session ends other than by {@link #close}
      */
-    public Session(Loop loop, Options options, Runnable onPeerGone) {
-        this.loop = loop;
+    public Session(Exchange exchange, Options options, Runnable onPeerGone) {
+        this.exchange = exchange;
+        this.loop = exchange.loop();
+        this.sendQueue = new SendQueue(outgoing, exchange);
         this.options = options;
         this.onPeerGone = onPeerGone;
     }
@@ -84,12 +97,13 @@ public final class Session implements Pump.Sink, Pipe.Source, FrameCodec.Listene
         return closure;
     }
 
-    /** Announces a {@link #send}, and says whether its sender must then wait for room. Safe on any thread. */
+    /** Announces a {@link #send}, and says whether the client then lags. Safe on any thread. */
     public boolean reserve(Message message) {
         return unsent.addAndGet(message.weight()) > WINDOW_BYTES;
     }
 
-    public void send(Message message) {
+    public void send(Message message, boolean broadcast) {
+        if (broadcast && sendQueue.isTooLong()) sendQueue.dropClient();
         ByteBuf content = Unpooled.wrappedBuffer(message.bytes());
         write(message.isText() ? new TextWebSocketFrame(content) : new BinaryWebSocketFrame(content));
         unsent.addAndGet(-message.weight());
@@ -106,6 +120,7 @@ public final class Session implements Pump.Sink, Pipe.Source, FrameCodec.Listene
     public void awaitMessage(CompletableFuture<Boolean> arrival) {
         readers.removeIf(Future::isDone);
         readers.add(arrival);
+        countReceived();
         resumeReading();
         wakeReaders();
     }
@@ -113,6 +128,7 @@ public final class Session implements Pump.Sink, Pipe.Source, FrameCodec.Listene
     /** The oldest unread message. Safe on any thread. */
     public @Nullable Message poll() {
         Message message = inbox.poll();
+        weightInHand = message == null ? 0 : message.weight();
         if (message != null) inboxWeight.addAndGet(-message.weight());
         return message;
     }
@@ -151,6 +167,7 @@ public final class Session implements Pump.Sink, Pipe.Source, FrameCodec.Listene
         alive = true;
         if (codec == null) chunk.release();
         else codec.decode(chunk);
+        countReceived();
         wakeReaders();
     }
 
@@ -189,6 +206,7 @@ public final class Session implements Pump.Sink, Pipe.Source, FrameCodec.Listene
 
     @Override
     public void consumed(int bytes) {
+        sendQueue.taken();
         // A client that is working through a backlog cannot have seen our ping yet.
         if (outgoing.queuedBytes() > 0) alive = true;
         unsent.addAndGet(-bytes);
@@ -212,6 +230,12 @@ public final class Session implements Pump.Sink, Pipe.Source, FrameCodec.Listene
         inbox.add(message);
     }
 
+    private void countReceived() {
+        long held = (codec == null ? 0 : codec.heldBytes()) + inboxWeight.get() + weightInHand;
+        exchange.hold(held - receivedBytesHeld);
+        receivedBytesHeld = held;
+    }
+
     private void closeForPeer(int code, String reason) {
         if (closure != null) return;
         close(code, reason);
@@ -225,7 +249,7 @@ public final class Session implements Pump.Sink, Pipe.Source, FrameCodec.Listene
         }
         codec.encode(frame, bytes -> {
             unsent.addAndGet(bytes.readableBytes());
-            outgoing.write(bytes);
+            sendQueue.write(bytes);
         });
     }
 

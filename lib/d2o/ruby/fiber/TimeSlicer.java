@@ -1,0 +1,100 @@
+package d2o.ruby.fiber;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ScheduledExecutorService;
+
+/**
+ * Makes a Fiber that computes for long pause at a {@linkplain Checkpoints checkpoint} after each slice of time, so that
+ * its thread serves others in between. It samples, which costs a short job nothing. Confined to the watchdog's thread.
+ */
+final class TimeSlicer {
+    private static final long SLICE_MILLIS = 2;
+
+    private final ScheduledExecutorService thread;
+
+    /** The turn in which each worker was computing at the last sample of its pool. */
+    private final Map<Fibers, Map<Worker, Integer>> samples = new HashMap<>();
+
+    private final Map<Worker, LongTurn> longTurns = new HashMap<>();
+    private boolean slicing;
+
+    TimeSlicer(ScheduledExecutorService thread) {
+        this.thread = thread;
+    }
+
+    /** Starts slicing those who are still in the turn in which the last sample found them. */
+    void sample(Fibers pool, Collection<Worker> computing) {
+        Map<Worker, Integer> before = samples.getOrDefault(pool, Map.of());
+        Map<Worker, Integer> now = new HashMap<>();
+        for (Worker worker : computing) {
+            Integer turn = worker.turns();
+            now.put(worker, turn);
+            if (turn.equals(before.get(worker))) longTurns.computeIfAbsent(worker, LongTurn::new);
+        }
+        if (now.isEmpty()) samples.remove(pool);
+        else samples.put(pool, now);
+        if (!slicing) endSlice();
+    }
+
+    /** Those of the pool's workers that have more to compute, and are letting others run. */
+    List<Worker> paused(Fibers pool) {
+        List<Worker> paused = new ArrayList<>();
+        longTurns.forEach((worker, turn) -> {
+            if (turn.paused && worker.pool().equals(pool)) paused.add(worker);
+        });
+        return paused;
+    }
+
+    /** Lets go of pools that have been closed. */
+    void keepOnly(Collection<Fibers> pools) {
+        samples.keySet().retainAll(pools);
+    }
+
+    /** Call this once the thread has ended. */
+    void close() {
+        longTurns.keySet().forEach(Checkpoints::withdraw);
+    }
+
+    private void endSlice() {
+        longTurns.values().removeIf(turn -> !turn.requestPause());
+        slicing = !longTurns.isEmpty();
+        if (slicing) thread.schedule(this::endSlice, SLICE_MILLIS, MILLISECONDS);
+    }
+
+    private static final class LongTurn {
+        private final Worker worker;
+        private final int number;
+        volatile boolean paused;
+
+        LongTurn(Worker worker) {
+            this.worker = worker;
+            this.number = worker.turns();
+        }
+
+        /** Returns false once the turn is over. */
+        boolean requestPause() {
+            if (paused) return true;
+            boolean goesOn = worker.turns() == number && worker.pool().isComputing(worker);
+            if (goesOn) Checkpoints.request(worker, this::pause);
+            else Checkpoints.withdraw(worker);
+            return goesOn || paused;
+        }
+
+        /** Runs on the Fiber. */
+        private void pause() {
+            if (worker.turns() != number) return;
+            paused = true;
+            try {
+                worker.pool().pause(worker);
+            } finally {
+                paused = false;
+            }
+        }
+    }
+}
