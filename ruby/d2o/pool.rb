@@ -80,7 +80,7 @@ module H2O
         next @waiters.delete(turn) unless turn.slot
         next @idle << turn.slot unless (waiter = @waiters.shift)
         waiter.slot = turn.slot
-        waiter.bell.close # An item would make the waiter look like a consumer of jobs, which a stop waits for.
+        waiter.bell << nil # Any other item would make the waiter look like a consumer of jobs, which a stop waits for.
       end
     end
 
