@@ -3,7 +3,6 @@ package d2o.cli;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.nio.file.StandardOpenOption.CREATE;
-import static java.nio.file.StandardOpenOption.TRUNCATE_EXISTING;
 import static java.nio.file.StandardOpenOption.WRITE;
 
 import d2o.config.ConfigError;
@@ -17,11 +16,12 @@ import org.jspecify.annotations.Nullable;
 
 /** The {@code pid-file}. It stays open, so that it can at least be emptied once we may no longer remove it. */
 final class PidFile implements AutoCloseable {
-    private record Written(Path path, FileChannel file) {}
+    private record Opened(Node name, FileChannel file) {}
 
     private final String content = ProcessHandle.current().pid() + "\n";
     private final ErrorLog log;
-    private @Nullable Written written;
+    private @Nullable Opened opened;
+    private boolean written;
 
     PidFile(ErrorLog log) {
         this.log = log;
@@ -33,12 +33,28 @@ final class PidFile implements AutoCloseable {
             throw cannotWrite(name, "No such file or directory");
     }
 
-    void write(Node name) {
+    /** Takes the rights to the file, and leaves its content to a server that may still be running. */
+    void open(Node name) {
         try {
             // Root must not follow a link that the server's own account may have left here.
-            written = new Written(
-                    name.path(), FileChannel.open(name.path(), CREATE, WRITE, TRUNCATE_EXISTING, NOFOLLOW_LINKS));
-            written.file().write(US_ASCII.encode(content));
+            opened = new Opened(name, FileChannel.open(name.path(), CREATE, WRITE, NOFOLLOW_LINKS));
+        } catch (IOException e) {
+            throw cannotWrite(name, ConfigError.reason(e));
+        }
+    }
+
+    /** Call it once the start has succeeded. */
+    void write() {
+        if (opened == null) return;
+        Node name = opened.name();
+        try {
+            // A predecessor removes the file when it ends.
+            if (Files.notExists(name.path())) {
+                opened.file().close();
+                open(name);
+            }
+            opened.file().truncate(0).write(US_ASCII.encode(content));
+            written = true;
         } catch (IOException e) {
             throw cannotWrite(name, ConfigError.reason(e));
         }
@@ -46,11 +62,12 @@ final class PidFile implements AutoCloseable {
 
     @Override
     public void close() {
-        if (written == null) return;
-        Path path = written.path();
-        try (FileChannel file = written.file()) {
+        if (opened == null) return;
+        Path path = opened.name().path();
+        try (FileChannel file = opened.file()) {
+            if (!written && file.size() > 0) return;
             // A successor may have put its own id there while we were finishing our requests.
-            if (Files.isReadable(path) && !Files.readString(path).equals(content)) return;
+            if (written && Files.isReadable(path) && !Files.readString(path).equals(content)) return;
             if (!path.toFile().delete()) file.truncate(0);
         } catch (IOException e) {
             log.log("cannot remove " + path + ": " + ConfigError.reason(e));

@@ -76,8 +76,7 @@ final class Worker {
                             stop.run();
                         },
                         log);
-                // Not before the ports are ours: a second start must leave the first server's file alone.
-                global.get(ProcessSettings.PID_FILE).ifPresent(pidFile::write);
+                global.get(ProcessSettings.PID_FILE).ifPresent(pidFile::open);
                 account.ifPresent(user -> user.become(log));
                 try {
                     server.serve(account.isPresent(), stopping::get);
@@ -85,6 +84,7 @@ final class Worker {
                     log.log("stopped while the handlers were loading");
                     return;
                 }
+                pidFile.write();
                 announce(global, server, log);
                 supervisor.ready("serving");
                 meanwhile.accept(new Running(server, output, privileges, supervisor));

@@ -42,10 +42,10 @@ final class Retirements {
     /** Cuts the oldest configs short, as far as the heap has no room for one more beside them. */
     void makeRoom() {
         forgetClosed();
-        while (!draining.isEmpty() && !hasRoom()) {
-            // Until a collection, the figure includes garbage.
-            System.gc();
-            if (hasRoom()) return;
+        if (draining.isEmpty() || excess() <= 0) return;
+        // Until a collection, the figure includes garbage.
+        System.gc();
+        for (long left = Math.min(excess(), draining.size()); left > 0; left--) {
             log.log("closing the oldest config before its shutdown-timeout, as the heap has no room for one more");
             draining.removeFirst().hurry();
         }
@@ -74,12 +74,13 @@ final class Retirements {
         draining.removeIf(retirement -> retirement.done.isDone());
     }
 
-    /** The next config is taken to be as large as the average of the present one and the old ones. */
-    private boolean hasRoom() {
+    /** How many configs must go for one more to fit, if each takes an equal part of the heap that is in use. */
+    private long excess() {
         Runtime jvm = Runtime.getRuntime();
-        long used = jvm.totalMemory() - jvm.freeMemory();
-        long perConfig = used / (draining.size() + 1);
-        return used + perConfig <= jvm.maxMemory() * MAX_HEAP_SHARE;
+        int open = draining.size() + 1;
+        double perConfig = (double) (jvm.totalMemory() - jvm.freeMemory()) / open;
+        long fitting = (long) (jvm.maxMemory() * MAX_HEAP_SHARE / perConfig);
+        return open + 1 - fitting;
     }
 
     private void logUnfinished(Services services) {

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import d2o.testing.Await;
 import d2o.testing.Programs;
 import d2o.testing.Programs.Running;
+import d2o.testing.RawConnection;
 import d2o.testing.Unchecked;
 import java.nio.file.Files;
 import java.util.List;
@@ -64,10 +65,7 @@ class AcceptedWorkTest {
             postJobs();
             site.reload().orFail();
             postJobs();
-            d2o.signal("TERM");
-            Await.until("the port to close", () -> !Programs.isListening(site.port));
-            site.folder.write("go", "");
-            assertThat(d2o.awaitExit()).isZero();
+            stopThenLetWorkGoOn(d2o);
             assertThat(d2o.output()).doesNotContain("cutting off");
         }
         List<String> done = Unchecked.get(() -> Files.readAllLines(site.folder.resolve("done")));
@@ -93,6 +91,33 @@ class AcceptedWorkTest {
     }
 
     @Test
+    void aRackAppsHandlerIsFinishedAfterItsClientHasLeft() {
+        site.folder.write("config.ru", """
+                def work(name)
+                  IO.select(nil, nil, nil, 0.02) until File.exist?("go")
+                  IO.select(nil, nil, nil, 0.3)
+                  File.write(name, "")
+                end
+                run lambda { |_env|
+                  File.write("begun", "")
+                  work "handler"
+                  Thread.new { work "thread" }
+                  [200, {}, []]
+                }
+                """);
+        site.configure("num-threads: 1", "rack.app: config.ru");
+        try (Running d2o = site.start()) {
+            try (RawConnection client = RawConnection.to(site.port)) {
+                client.send("GET / HTTP/1.1\r\nHost: a\r\n\r\n");
+                site.awaitFile("begun");
+            }
+            stopThenLetWorkGoOn(d2o);
+        }
+        assertThat(site.folder.resolve("handler")).exists();
+        assertThat(site.folder.resolve("thread")).exists();
+    }
+
+    @Test
     void aTrusterdServerFinishesItsLoggingAndItsTasks() {
         site.folder.write("a.rb", """
                 def work(name) = (sleep 0.02 until File.exist?("go"); File.write(name, ""))
@@ -103,13 +128,17 @@ class AcceptedWorkTest {
         try (Running d2o = Programs.start(site.command("-c", "a.rb"))) {
             d2o.awaitOutput(Deployed.READY);
             assertThat(site.get("/a.rb").status()).isEqualTo(200);
-            d2o.signal("TERM");
-            Await.until("the port to close", () -> !Programs.isListening(site.port));
-            site.folder.write("go", "");
-            assertThat(d2o.awaitExit()).isZero();
+            stopThenLetWorkGoOn(d2o);
         }
         assertThat(List.of("logged", "task", "later"))
                 .allSatisfy(name -> assertThat(site.folder.resolve(name)).exists());
+    }
+
+    private void stopThenLetWorkGoOn(Running d2o) {
+        d2o.signal("TERM");
+        Await.until("the port to close", () -> !Programs.isListening(site.port));
+        site.folder.write("go", "");
+        assertThat(d2o.awaitExit()).isZero();
     }
 
     private void configure(int shutdownTimeout) {

@@ -57,7 +57,8 @@ class DeployTest {
 
     @Test
     void whileHandlersLoadThePortRefusesClientsButIsOursAndSigtermEndsTheStart() {
-        site.configure(ONE_LOOP, endless("loading", "sleep"));
+        site.folder.write("pid", "1\n");
+        site.configure(ONE_LOOP + "pid-file: pid", endless("loading", "sleep"));
         try (Running d2o = site.launch()) {
             site.awaitFile("loading");
             assertThat(Programs.isListening(site.port)).isFalse();
@@ -66,6 +67,7 @@ class DeployTest {
             assertThat(d2o.awaitExit()).isZero();
             assertThat(d2o.output()).contains("stopped while the handlers were loading");
         }
+        assertThat(site.folder.resolve("pid")).as("the file of a predecessor").hasContent("1");
     }
 
     @Test
@@ -106,9 +108,9 @@ class DeployTest {
 
     @Test
     void oldConfigsWithAnOpenStreamGiveWayBeforeTheyFillTheHeap() {
-        site.configure("num-threads: 2\nshutdown-timeout: 0", """
+        site.configure("num-threads: 1\nshutdown-timeout: 0", """
                 mruby.handler: |
-                  BALLAST = "x" * (8 << 20)
+                  BALLAST = "x" * (32 << 20)
                   proc { [200, {"content-type" => "text/event-stream"}, Enumerator.new { |out| loop { out << ":\\n\\n"; sleep 0.2 } }] }
                 """);
         List<RawConnection> streams = new ArrayList<>();
