@@ -79,6 +79,7 @@ describe "the spec helper" do
   it "lets the client leave" do
     events = H2O::Channel.new
     response = start_request(lambda do |_env|
+      H2O.cancel_if_client_leaves
       events.push(:started)
       sleep
     ensure

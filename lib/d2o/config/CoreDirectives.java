@@ -46,7 +46,7 @@ public final class CoreDirectives {
                             + " Past that, the connections that hold the most are dropped. Default: a quarter of the"
                             + " largest heap.")
                     .example("max-client-memory: 536870912")
-                    .sets(CoreSettings.MAX_CLIENT_MEMORY, CoreDirectives::clientMemory),
+                    .sets(CoreSettings.MAX_CLIENT_MEMORY, CoreDirectives::atLeastOneMebibyte),
             Directive.named("max-delegations")
                     .at(GLOBAL)
                     .doc("How often one request may be redirected inside the server; past that it gets 502."
@@ -80,6 +80,13 @@ public final class CoreDirectives {
                             + " for never. Default: 1048576.")
                     .example("temp-buffer-threshold: 33554432")
                     .sets(CoreSettings.TEMP_BUFFER_THRESHOLD, CoreDirectives::threshold),
+            Directive.named("temp-buffer-limit")
+                    .at(GLOBAL)
+                    .doc("How many bytes, at least 1048576, the request bodies in `temp-buffer-path` may take together."
+                            + " Past that, an upload gets 503, or 413 if it is too large by itself. Default: half of the"
+                            + " space that is free there when the first is written.")
+                    .example("temp-buffer-limit: 10737418240")
+                    .sets(CoreSettings.TEMP_BUFFER_LIMIT, CoreDirectives::atLeastOneMebibyte),
             Directive.named("error-log.emit-request-errors")
                     .doc("`OFF` keeps the errors of requests out of the error log; `%{error}x` in an access log still"
                             + " shows them. Default: `ON`.")
@@ -88,7 +95,7 @@ public final class CoreDirectives {
 
     private CoreDirectives() {}
 
-    private static long clientMemory(Node node) {
+    private static long atLeastOneMebibyte(Node node) {
         if (node.bytes() < 1 << 20) throw node.expected("at least 1048576 bytes");
         return node.bytes();
     }

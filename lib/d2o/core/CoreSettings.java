@@ -33,6 +33,9 @@ public final class CoreSettings {
     public static final Setting<Boolean> STRICT_MATCH = Setting.withDefault(false);
     public static final Setting<Boolean> EMIT_REQUEST_ERRORS = Setting.withDefault(true);
     public static final Setting<Long> TEMP_BUFFER_THRESHOLD = Setting.withDefault(1L << 20);
+    /** Zero for half of the space that is free. */
+    public static final Setting<Long> TEMP_BUFFER_LIMIT = Setting.withDefault(0L);
+
     public static final Setting<Path> TEMP_BUFFER_PATH =
             Setting.withDefault(Path.of(System.getProperty("java.io.tmpdir")));
 

@@ -51,8 +51,9 @@ public final class Exchange implements Body.Meter {
     private @Nullable Map<String, String> variables;
     private @Nullable Map<Class<?>, Object> attachments;
     private @Nullable Trail trail;
-    private @Nullable Headers carriedHeaders;
+    private @Nullable CarriedHeaders carriedHeaders;
     private @Nullable List<Runnable> endHooks;
+    private @Nullable List<Runnable> releaseHooks;
     private @Nullable List<String> errors;
 
     private @Nullable Response firstResponse;
@@ -61,6 +62,8 @@ public final class Exchange implements Body.Meter {
     private long heldBytes;
     private long bytesSent;
     private boolean ended;
+    private boolean retained;
+    private boolean released;
     private @Nullable Throwable endCause;
 
     /** Takes ownership of the request's body. Nothing happens before {@link #start}. */
@@ -141,9 +144,23 @@ public final class Exchange implements Body.Meter {
         if (!observers.isEmpty()) timeline.mark(Step.END); // Nobody else is left to ask.
         if (cause != null) logFailure(Failure.of(cause));
         if (endHooks != null) endHooks.forEach(this::guarded);
-        request.body().close(cause);
-        original.body().close(cause);
+        if (!retained) release();
         for (Observer observer : observers) guarded(() -> observer.ended(this));
+    }
+
+    /** Keeps the request's body and subrequests open past the end, for a handler that goes on without its client. */
+    public void retain() {
+        retained = true;
+    }
+
+    /** Undoes {@link #retain}. Safe to call twice. */
+    public void release() {
+        retained = false;
+        if (!ended || released) return;
+        released = true;
+        if (releaseHooks != null) releaseHooks.forEach(this::guarded);
+        request.body().close(endCause);
+        original.body().close(endCause);
     }
 
     // The four ways in which a handler finishes.
@@ -151,10 +168,7 @@ public final class Exchange implements Body.Meter {
     /** Takes ownership of {@code response}, and passes it through the filters to the client. */
     public void respond(Response response) {
         assert loop.isCurrent();
-        if (carriedHeaders != null) {
-            response = new Response(response.status(), carriedHeaders.addAll(response.headers()), response.body());
-            carriedHeaders = null;
-        }
+        if (carriedHeaders != null) carriedHeaders.applyTo(response.headers());
         if (firstResponse == null) firstResponse = response;
         response.body().reportTo(this);
         filter(0, response);
@@ -170,7 +184,7 @@ public final class Exchange implements Body.Meter {
     /** Counts and makes a built-in error, for a handler that must add a header before it responds with it. */
     public Response error(int status, String summary) {
         loop.platform().counters().named("status-errors." + status).increment();
-        dropCarriedHeaders();
+        if (carriedHeaders != null) carriedHeaders.prepareForError();
         return Response.text(status, summary);
     }
 
@@ -213,7 +227,6 @@ public final class Exchange implements Body.Meter {
         }
         delegated = true;
         if (attachments != null) attachments.remove(ProxyOverride.class); // It was meant for the former path's proxy.
-        dropCarriedHeaders();
         remote = next == null;
         if (next == null) {
             route = new Route(
@@ -273,14 +286,16 @@ public final class Exchange implements Body.Meter {
         transport.inform(status, headers);
     }
 
-    /** Adds headers to the eventual response, unless that is a built-in error or follows an internal redirect. */
+    /** Adds headers to the eventual response, whatever makes it. */
     public void carry(Headers headers) {
         if (headers.isEmpty()) return;
-        carriedHeaders = carriedHeaders == null ? headers : carriedHeaders.addAll(headers);
+        if (carriedHeaders == null) carriedHeaders = new CarriedHeaders();
+        carriedHeaders.add(headers);
     }
 
-    public void dropCarriedHeaders() {
-        carriedHeaders = null;
+    /** Gives the handlers that follow other request headers. The host and the path that were matched stay. */
+    public void replaceHead(String authority, Headers headers) {
+        request = request.withAuthority(authority).withHeaders(headers);
     }
 
     /** Lets the request's body be read many times: the next handler still gets it whole. */
@@ -288,7 +303,7 @@ public final class Exchange implements Body.Meter {
         Spool spool = Spool.behind(request.body());
         if (spool != null) return spool;
         Spool created = new Spool(loop, site().settings(), request.body(), this);
-        onEnd(() -> created.close(endCause));
+        onRelease(() -> created.close(endCause));
         request = request.withBody(created.from(0));
         return created;
     }
@@ -311,8 +326,18 @@ public final class Exchange implements Body.Meter {
         endHooks.add(hook);
     }
 
-    void forgetEndHook(Runnable hook) {
-        if (!ended && endHooks != null) endHooks.remove(hook);
+    /** As {@link #onEnd}, for what {@link #retain} keeps open. */
+    void onRelease(Runnable hook) {
+        if (released) {
+            hook.run();
+            return;
+        }
+        if (releaseHooks == null) releaseHooks = new ArrayList<>(2);
+        releaseHooks.add(hook);
+    }
+
+    void forgetReleaseHook(Runnable hook) {
+        if (!released && releaseHooks != null) releaseHooks.remove(hook);
     }
 
     /** Writes an error-log entry that names this request. */
@@ -355,10 +380,7 @@ public final class Exchange implements Body.Meter {
 
     /** The current request's URL: the base for relative references. */
     public Url url() {
-        Authority authority = Authority.parse(request.authority());
-        String target = request.target().raw();
-        return new Url(
-                request.scheme(), authority == null ? host.name() : authority, target.startsWith("/") ? target : "/");
+        return host.urlOf(request);
     }
 
     public Host host() {
@@ -376,13 +398,12 @@ public final class Exchange implements Body.Meter {
 
     /** The normalised path after the route's key: empty, or starting with a slash. */
     public String pathBelowMount() {
-        String path = request.target().path();
-        return path.substring(route.mountEnd(path));
+        return route.pathBelowMount(request.target());
     }
 
     /** The same part of the path as the client spelt it. */
     public String rawPathBelowMount() {
-        return request.target().rawPathAfter(route.mountEnd(request.target().path()));
+        return route.rawPathBelowMount(request.target());
     }
 
     public boolean isDelegated() {

@@ -2,6 +2,8 @@ package d2o.core;
 
 import d2o.http.Authority;
 import d2o.http.Failure;
+import d2o.http.Request;
+import d2o.http.Url;
 import java.util.Comparator;
 import java.util.List;
 
@@ -32,6 +34,13 @@ public record Host(Authority name, Settings settings, List<Route> routes, Route 
         Handler refusal = exchange -> exchange.fail(Failure.client(421, "misdirected request"));
         Route refusing = new Route("/", settings, List.of(refusal), List.of());
         return new Host(name, settings.with(CoreSettings.STRICT_MATCH, true), List.of(), refusing);
+    }
+
+    /** The URL of a request that this host serves: the base for relative references. */
+    public Url urlOf(Request request) {
+        Authority authority = Authority.parse(request.authority());
+        String target = request.target().raw();
+        return new Url(request.scheme(), authority == null ? name : authority, target.startsWith("/") ? target : "/");
     }
 
     public boolean isWildcard() {

@@ -1,5 +1,6 @@
 package d2o.core;
 
+import d2o.http.Target;
 import java.util.List;
 
 /** One key under {@code paths}, with all that applies to its requests. */
@@ -23,6 +24,21 @@ public record Route(String key, Settings settings, List<Handler> handlers, List<
             while (expected == '/' && at < path.length() && path.charAt(at) == '/') at++;
         }
         return at;
+    }
+
+    /** The normalised path after the key: empty, or starting with a slash. */
+    public String pathBelowMount(Target target) {
+        return target.path().substring(mountEnd(target.path()));
+    }
+
+    /** The same part of the path as the client spelt it. */
+    public String rawPathBelowMount(Target target) {
+        return target.rawPathAfter(mountEnd(target.path()));
+    }
+
+    /** The key without its final slash. */
+    public String mount() {
+        return key.substring(0, mountLength());
     }
 
     /** The length of the key without its final slash. */

@@ -1,9 +1,7 @@
 package d2o.core;
 
-import static java.nio.file.StandardOpenOption.DELETE_ON_CLOSE;
-import static java.nio.file.StandardOpenOption.READ;
-import static java.nio.file.StandardOpenOption.WRITE;
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import d2o.http.Body;
 import d2o.http.Failure;
@@ -13,14 +11,11 @@ import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
 import io.netty.util.concurrent.Future;
 import java.io.EOFException;
-import java.io.IOException;
-import java.nio.ByteBuffer;
-import java.nio.channels.FileChannel;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,20 +27,23 @@ public final class Spool {
     private static final int CHUNK_BYTES = 64 * 1024;
     private static final int NEVER_SPILLS = 1 << 30;
 
+    private record Expectation(long size, CompletableFuture<Long> outcome) {}
+
     private final Loop loop;
     private final Body source;
     private final Body.Meter meter;
     private final int memoryLimit;
-    private final Path folder;
+    private final Settings global;
+    private final List<Expectation> expectations = new ArrayList<>(1);
     private final List<Reader> waiting = new ArrayList<>(1);
 
     /** Only ever appended to, so readers can be handed views of it. */
     private byte[] memory = {};
 
     private int memorySize;
-    private volatile @Nullable FileChannel file;
+    private @Nullable SpoolFile file;
     private long size;
-    private int wanted;
+    private long wanted;
     private boolean pulling;
     private boolean pullingAhead;
     private boolean complete;
@@ -60,7 +58,7 @@ public final class Spool {
         this.loop = loop;
         this.source = source;
         this.memoryLimit = (int) Math.min(global.get(CoreSettings.TEMP_BUFFER_THRESHOLD), NEVER_SPILLS);
-        this.folder = global.get(CoreSettings.TEMP_BUFFER_PATH);
+        this.global = global;
     }
 
     /** The spool of which {@code body} is an unread view from the start, if it is one. */
@@ -81,9 +79,25 @@ public final class Spool {
 
     /** Pulls a short body in before anyone asks, so that a reader can have it even after the request has ended. */
     public void readAhead(int bytes) {
-        if (source.length() > bytes) return;
-        wanted = bytes;
+        if (source.length() <= bytes) fill(bytes);
+    }
+
+    /** Pulls until this much or the whole body is here. The result is the size by then, or the body's failure. */
+    public CompletableFuture<Long> fill(long bytes) {
+        var outcome = new CompletableFuture<Long>();
+        expectations.add(new Expectation(bytes, outcome));
+        wanted = Math.max(wanted, bytes);
+        wakeReaders();
         pullAhead();
+        return outcome;
+    }
+
+    /** Runs {@code next} with the body's size once it has all arrived. If it breaks off, the exchange fails instead. */
+    public void whenWhole(Exchange exchange, LongConsumer next) {
+        fill(Long.MAX_VALUE).thenAccept(next::accept).exceptionally(failed -> {
+            exchange.fail(Failure.of(requireNonNullElse(failed.getCause(), failed)));
+            return null;
+        });
     }
 
     void close(@Nullable Throwable cause) {
@@ -98,12 +112,7 @@ public final class Spool {
     }
 
     private void closeFile() {
-        FileChannel open = file;
-        if (open == null) return;
-        loop.offload(() -> {
-            open.close();
-            return open;
-        });
+        if (file != null) loop.offload(file::close);
     }
 
     private void pull() {
@@ -140,12 +149,11 @@ public final class Spool {
             pulled(bytes.length, null);
             return;
         }
-        long offset = size - memorySize;
-        Future<Integer> written = loop.offload(() -> writeFile(bytes, offset));
+        SpoolFile disk = file == null ? new SpoolFile(loop.platform(), global) : file;
+        file = disk;
+        Future<Integer> written = loop.offload(() -> disk.append(bytes));
         written.addListener(_ -> {
-            if (closed) closeFile();
-            else if (written.isSuccess()) pulled(bytes.length, null);
-            else pulled(0, Failure.internal("cannot keep the request body in " + folder + ": " + written.cause()));
+            if (!closed) pulled(written.isSuccess() ? bytes.length : 0, written.cause());
         });
     }
 
@@ -178,23 +186,12 @@ public final class Spool {
         List<Reader> readers = List.copyOf(waiting);
         waiting.clear();
         readers.forEach(Reader::serve);
-    }
-
-    private int writeFile(byte[] bytes, long offset) throws IOException {
-        FileChannel channel = file;
-        if (channel == null) {
-            channel = FileChannel.open(Files.createTempFile(folder, "d2o-body", null), READ, WRITE, DELETE_ON_CLOSE);
-            file = channel;
+        for (Expectation each : List.copyOf(expectations)) {
+            if (size < each.size() && !complete && failure == null) continue;
+            expectations.remove(each);
+            if (failure == null || size >= each.size()) each.outcome().complete(size);
+            else each.outcome().completeExceptionally(failure);
         }
-        ByteBuffer buffer = ByteBuffer.wrap(bytes);
-        while (buffer.hasRemaining()) channel.write(buffer, offset + buffer.position());
-        return bytes.length;
-    }
-
-    private ByteBuf readFile(long offset, int length) throws IOException {
-        ByteBuffer buffer = ByteBuffer.allocate(length);
-        if (requireNonNull(file).read(buffer, offset) <= 0) throw new EOFException("the spool file is short");
-        return Unpooled.wrappedBuffer(buffer.flip());
     }
 
     private final class Reader implements Body {
@@ -249,7 +246,8 @@ public final class Spool {
         }
 
         private void serveFromFile(long offset, int length) {
-            Future<ByteBuf> chunk = loop.offload(() -> readFile(offset, length));
+            SpoolFile disk = requireNonNull(file);
+            Future<ByteBuf> chunk = loop.offload(() -> disk.read(offset, length));
             chunk.addListener(_ -> {
                 if (receiver == null) return;
                 if (chunk.isSuccess()) deliver(chunk.getNow());

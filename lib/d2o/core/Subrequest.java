@@ -38,9 +38,9 @@ public final class Subrequest implements Transport {
         this.receiver = receiver;
         this.exchange = new Exchange(parent, this, variables, request);
         Runnable cancel = this::cancel;
-        parent.onEnd(cancel);
+        parent.onRelease(cancel);
         // A stream may make subrequests for days.
-        exchange.onEnd(() -> parent.forgetEndHook(cancel));
+        exchange.onEnd(() -> parent.forgetReleaseHook(cancel));
     }
 
     /** Runs the handlers that follow the parent's current one. The path's filters are left to the parent. */
@@ -93,12 +93,12 @@ public final class Subrequest implements Transport {
 
     @Override
     public boolean push(Request request, boolean critical) {
-        return parent.transport().push(request, critical);
+        return parent.isEnded() || parent.transport().push(request, critical);
     }
 
     @Override
     public @Nullable Body takeUpgradedStream() {
-        return parent.transport().takeUpgradedStream();
+        return parent.isEnded() ? null : parent.transport().takeUpgradedStream();
     }
 
     /** Ends the exchange when it is closed, and tells a reader that is still waiting then. */

@@ -48,6 +48,16 @@ public final class Failure extends RuntimeException {
         return new Failure(Side.SERVER, status, summary, detail, null);
     }
 
+    /** A bounded resource is used up for now. */
+    public static Failure overloaded(String detail) {
+        return server(503, "Service Unavailable", detail);
+    }
+
+    /** The request's body is more than this server is set up to hold, which its operator should hear of. */
+    public static Failure tooLarge(String detail) {
+        return server(413, "request entity is too large", detail);
+    }
+
     public static Failure internal(String detail) {
         return server(500, "Internal Server Error", detail);
     }

@@ -31,8 +31,8 @@ public final class Pipe implements Body {
         void closed(@Nullable Throwable cause);
     }
 
-    private final long length;
     private final Source source;
+    private long length;
     private final ArrayDeque<ByteBuf> queue = new ArrayDeque<>(2);
     private long written;
     private int queuedBytes;
@@ -79,6 +79,11 @@ public final class Pipe implements Body {
         failure = cause;
         ended = true;
         deliver();
+    }
+
+    /** For a producer that finds its length to be wrong, before a reader has the pipe. */
+    public void forgetLength() {
+        length = UNKNOWN_LENGTH;
     }
 
     public int queuedBytes() {

@@ -12,6 +12,7 @@ import d2o.protocol.http2.Http2Session;
 import d2o.protocol.wire.Outlet;
 import d2o.protocol.wire.Peer;
 import d2o.protocol.wire.Session;
+import d2o.protocol.wire.UploadRate;
 import io.netty.channel.Channel;
 import io.netty.handler.ssl.ApplicationProtocolNames;
 import java.time.Duration;
@@ -26,7 +27,12 @@ public final class Protocols {
                     .doc("Seconds for which a client may take nothing of a response before it is dropped;"
                             + " 0 for no limit. Default: 60.")
                     .example("send-timeout: 30")
-                    .sets(Outlet.SEND_TIMEOUT, Node::seconds));
+                    .sets(Outlet.SEND_TIMEOUT, Node::seconds),
+            Directive.named("min-upload-rate")
+                    .doc("The bytes a second at which a request's body must arrive, over each 10 seconds of waiting for"
+                            + " it. A slower one gets 408; 0 for no limit. Default: 256.")
+                    .example("min-upload-rate: 0")
+                    .sets(UploadRate.MINIMUM, Node::bytes));
 
     private Protocols() {}
 

@@ -241,8 +241,8 @@ public final class Interpreters implements Service, Reporter {
         Fibers fibers =
                 new Fibers(runtime, concurrency, home, limit, requireNonNull(watchdog), requireNonNull(offload));
         Dialect dialect = takingTurns ? Dialect.H2O : Dialect.RACK;
-        Interpreter interpreter =
-                new Interpreter(runtime, fibers, new RackBridge(context, dialect, client, ClientOptions.from(global)));
+        Interpreter interpreter = new Interpreter(
+                runtime, fibers, new RackBridge(context, dialect, client, ClientOptions.from(global), limit));
         booted.add(interpreter);
         Crypt.define(context);
         Addresses.define(context, global.get(CoreSettings.TRUSTED_PROXIES));

@@ -8,6 +8,7 @@ import d2o.config.Scope;
 import d2o.core.Handler;
 import d2o.core.Setting;
 import d2o.core.Settings;
+import d2o.ruby.fiber.Job;
 import java.time.Duration;
 
 /** The directives that load Ruby handlers and bound what they may use. */
@@ -49,6 +50,11 @@ public final class RubyDirectives {
                             + " names the line that it has got to. Default: 120.")
                     .example("ruby.load-timeout: 300")
                     .sets(Loading.TIMEOUT, RubyDirectives::positiveSeconds),
+            Directive.named("ruby.client-left-timeout")
+                    .doc("How many seconds a handler may go on after its client has left. Then its calls are cancelled"
+                            + " and its wait raises `H2O::ClientLeft`; 0 does that at once. Default: 60.")
+                    .example("ruby.client-left-timeout: 0")
+                    .sets(Job.CLIENT_LEFT_TIMEOUT, Node::seconds),
             Directive.named("ruby.max-fibers")
                     .at(Level.GLOBAL)
                     .doc("How many requests and tasks one runtime may have in Ruby at once. Further requests wait up to"

@@ -92,7 +92,7 @@ class ExhaustionTest {
         }
         String base = "http://127.0.0.1:" + port;
         assertThat(Curl.get(HTTP1, base + "/eval", "-T", large.toString()).status())
-                .isEqualTo(503);
+                .isEqualTo(413);
         server.awaitOutput("no room to read the request body whole");
         String fetch = "http_request('" + base + "/files/%s').join[2].join.size";
         assertThat(evalAnew(fetch.formatted("large")).status()).isEqualTo(503);

@@ -31,7 +31,7 @@ class RoutingTest {
                             text -> exchange ->
                                     exchange.respond(Response.text(200, text.text() + exchange.pathBelowMount()))),
                     handler("pass", mark -> exchange -> {
-                        exchange.carry(new Headers().add("passed", mark.text()));
+                        exchange.carry(new Headers().add("via", mark.text()));
                         exchange.loop().execute(exchange::next);
                     }),
                     handler("goto", url -> exchange -> exchange.redirectInternally(url.text(), 302)),
@@ -144,14 +144,14 @@ class RoutingTest {
     void handlersRunInOrderUntilOneAnswers() {
         Answer answer = server.get("/chain");
         assertThat(answer.body()).isEqualTo("third");
-        assertThat(answer.headers().getAll("passed")).containsExactly("1", "2");
+        assertThat(answer.headers().getAll("via")).containsExactly("1", "2");
     }
 
     @Test
     void whenAllDeclineNoShorterPathIsTried() {
         Answer answer = server.get("/declines");
         assertThat(answer.status()).isEqualTo(404);
-        assertThat(answer.headers().contains("passed")).isFalse();
+        assertThat(answer.headers().getAll("via")).containsExactly("1");
     }
 
     @Test
@@ -163,10 +163,10 @@ class RoutingTest {
     }
 
     @Test
-    void anInternalRedirectKeepsVariablesButNotHeaders() {
+    void anInternalRedirectKeepsVariablesAndHeaders() {
         Answer answer = server.get("/inside");
         assertThat(answer.body()).isEqualTo("a/x");
-        assertThat(answer.headers().contains("passed")).isFalse();
+        assertThat(answer.headers().getAll("via")).hasSize(1);
         assertThat(answer.exchange().variables()).containsEntry("FROM", "inside");
         assertThat(server.get("/across").body()).isEqualTo("exact/y");
     }

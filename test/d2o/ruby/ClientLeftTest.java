@@ -16,7 +16,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class ClientLeftTest {
     @AutoClose
-    static final Sandbox ruby = new Sandbox();
+    static final Sandbox ruby = new Sandbox("ruby.client-left-timeout: 0", "");
 
     @EveryProtocol
     void aPendingCallIsCancelledAndEnsureRunsOnce(Protocol protocol) throws Exception {

@@ -149,7 +149,7 @@ class HttpRequestTest {
     }
 
     @Test
-    void aCharacterSplitAcrossChunksStaysWhole() {
+    void chunksAreBinaryAndLoseNoPartOfACharacter() {
         CountDownLatch firstRead = new CountDownLatch(1);
         try (var backend = MockBackend.start(connection -> {
             if (connection.readHead().contains("/read")) firstRead.countDown();
@@ -160,8 +160,8 @@ class HttpRequestTest {
             }
         })) {
             assertThat(ruby.eval("""
-                            http_request("%s").join[2].each.map { |chunk| http_request("%s"); chunk.sub("é", "è") }.join("|")
-                            """, backend.url("/"), backend.url("/read"))).isEqualTo("a|è");
+                            http_request("%s").join[2].each.map { |chunk| http_request("%s"); chunk.inspect }.join("|")
+                            """, backend.url("/"), backend.url("/read"))).isEqualTo("\"a\\xC3\"|\"\\xA9\"");
         }
     }
 

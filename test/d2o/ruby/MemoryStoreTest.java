@@ -66,6 +66,7 @@ class MemoryStoreTest extends StoreContract {
                         hosts: {default: {paths: {/: {mruby.handler: "H2O::Store.incr('configs'); proc {}"}}}}
                         """, Features.ALL).build().services();
         next.start(SANDBOX.server().server().platform());
+        next.load(SANDBOX.server().server().platform(), () -> false);
         next.close();
         assertThat(eval("store.get('configs')")).isEqualTo("2");
     }

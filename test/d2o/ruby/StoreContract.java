@@ -139,6 +139,7 @@ abstract class StoreContract {
         sandbox().serve("""
                 $callers = 0
                 lambda do |env|
+                  H2O.cancel_if_client_leaves
                   first = ($callers += 1) == 1
                   [200, {}, [H2O::Store.fetch("left", wait: 600) { first ? ($leading = true; sleep) : "second" }]]
                 end""");

@@ -2,6 +2,7 @@ package d2o.testing;
 
 import java.net.InetAddress;
 import java.net.Socket;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.UnaryOperator;
 
 /** The real {@code bin/d2o} with a heap of 256 MB and one event loop, serving on a free port of 127.0.0.1. */
@@ -51,6 +52,19 @@ public final class ServerProcess implements AutoCloseable {
             client.send(head(path, fields));
             return client.readReply();
         }
+    }
+
+    /** The reply may come before the whole body has been sent. */
+    public Reply post(String path, byte[] body) {
+        try (var client = RawConnection.to(port)) {
+            client.send(postHead(path, body.length));
+            CompletableFuture.runAsync(() -> client.send(body), Thread::startVirtualThread);
+            return client.readReply();
+        }
+    }
+
+    public static String postHead(String path, long length) {
+        return "POST " + path + " HTTP/1.1\r\nhost: site\r\ncontent-length: " + length + "\r\n\r\n";
     }
 
     public static String head(String path, String... fields) {

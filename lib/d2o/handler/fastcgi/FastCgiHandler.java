@@ -6,11 +6,7 @@ import d2o.core.Script;
 import d2o.core.Spool;
 import d2o.http.Body;
 import d2o.http.Failure;
-import d2o.http.Headers;
-import d2o.http.Pump;
-import io.netty.buffer.ByteBuf;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Passes requests to a FastCGI application.
@@ -31,23 +27,7 @@ record FastCgiHandler(Backend backend, Params params, boolean runsScripts) imple
     /** An application reads {@code CONTENT_LENGTH} bytes, so a body of unknown length must first arrive whole. */
     private void measureThenCall(Exchange exchange) {
         Spool spool = exchange.keepBody();
-        Pump.Sink discard = new Pump.Sink() {
-            @Override
-            public void onChunk(ByteBuf chunk) {
-                chunk.release();
-            }
-
-            @Override
-            public void onEnd(@Nullable Headers trailers) {
-                call(exchange, spool.from(0));
-            }
-
-            @Override
-            public void onError(Throwable cause) {
-                exchange.fail(Failure.of(cause));
-            }
-        };
-        new Pump(spool.from(0), discard).run();
+        spool.whenWhole(exchange, _ -> call(exchange, spool.from(0)));
     }
 
     private void call(Exchange exchange, Body body) {

@@ -24,6 +24,7 @@ import io.netty.handler.codec.http.HttpHeaderValues;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http2.Http2Settings;
 import io.netty.util.ReferenceCountUtil;
+import java.time.Duration;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -174,7 +175,8 @@ public final class Http1Session extends ChannelInboundHandlerAdapter implements 
         }
         if (finished) return;
         boolean waitingForBody = current != null && current.isWaitingForBody();
-        if (waitingForBody) bodyDeadline.restart();
+        if (current != null && current.isBodyTooSlow()) bodyDeadline.restart(Duration.ZERO);
+        else if (waitingForBody) bodyDeadline.restart();
         else bodyDeadline.stop();
         // What is being parsed may outgrow the bound by one unfinished line, which the parser limits.
         boolean hasRoom = reader.unreadBytes() < MAX_READ_AHEAD || headBeganAt != 0 || waitingForBody;
@@ -321,7 +323,7 @@ public final class Http1Session extends ChannelInboundHandlerAdapter implements 
         activity.markShuttingDown();
         headDeadline.cancel();
         bodyDeadline.cancel();
-        if (current != null) current.abandon();
+        if (current != null) current.abandon(reader);
         current = null;
         reader.release();
         input.set(0);

@@ -82,14 +82,14 @@ final class Http1Transport implements Transport {
     }
 
     /** The connection has gone. */
-    void abandon() {
+    void abandon(RequestReader reader) {
         Failure cause = Failure.clientLeft();
         if (upgradedStream != null) upgradedStream.end(null);
         if (!isAnswered()) {
             if (writer != null) writer.stop(cause);
             exchange.end(cause);
         }
-        if (body != null) body.pipe().fail(cause);
+        if (body != null) body.abandon(reader, cause);
     }
 
     /**
@@ -130,6 +130,10 @@ final class Http1Transport implements Transport {
 
     boolean mayStillReceive() {
         return refused || upgraded || hasBodyToCome();
+    }
+
+    boolean isBodyTooSlow() {
+        return body != null && !refused && body.isTooSlow(exchange);
     }
 
     boolean isWaitingForBody() {

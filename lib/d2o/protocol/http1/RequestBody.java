@@ -1,8 +1,12 @@
 package d2o.protocol.http1;
 
+import d2o.core.Exchange;
+import d2o.http.Body;
+import d2o.http.Failure;
 import d2o.http.Headers;
 import d2o.http.Pipe;
 import d2o.protocol.wire.RequestRules;
+import d2o.protocol.wire.UploadRate;
 import io.netty.handler.codec.http.HttpContent;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.LastHttpContent;
@@ -18,6 +22,7 @@ final class RequestBody implements Pipe.Source {
     private final Http1Transport transport;
     private final Pipe pipe;
     private final long limit;
+    private final UploadRate rate = new UploadRate();
     private long received;
 
     RequestBody(Http1Session session, Http1Transport transport, long length) {
@@ -39,6 +44,12 @@ final class RequestBody implements Pipe.Source {
         return !pipe.isEnded() && (pipe.hasDemand() || pipe.isClosed());
     }
 
+    /** While both sides stream, the client may well have little to say. */
+    boolean isTooSlow(Exchange exchange) {
+        boolean duplex = pipe.length() == Body.UNKNOWN_LENGTH && !pipe.isClosed() && exchange.response() != null;
+        return rate.isTooSlow(exchange, received, isAwaited() && !duplex, System.nanoTime());
+    }
+
     boolean isWorthDiscarding() {
         return pipe.length() >= 0 && pipe.length() - received <= MAX_DISCARDED_BYTES;
     }
@@ -49,7 +60,20 @@ final class RequestBody implements Pipe.Source {
      * @throws Failure if the body is malformed or too large
      */
     boolean feed(RequestReader reader) {
-        if (pipe.queuedBytes() > 0) return false;
+        return pipe.queuedBytes() == 0 && feedAll(reader);
+    }
+
+    /** The client has gone. A body that arrived whole stays readable, for a handler that goes on. */
+    void abandon(RequestReader reader, Failure cause) {
+        try {
+            feedAll(reader);
+            pipe.fail(cause);
+        } catch (Failure malformed) {
+            pipe.fail(malformed);
+        }
+    }
+
+    private boolean feedAll(RequestReader reader) {
         boolean fed = false;
         while (!pipe.isEnded() && reader.next() instanceof HttpContent piece) {
             fed = true;

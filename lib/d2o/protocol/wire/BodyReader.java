@@ -18,6 +18,7 @@ public abstract class BodyReader implements Pipe.Source {
     private final long limit;
     private final ByteBufAllocator allocator;
     private final Stall stall = new Stall();
+    private final UploadRate rate = new UploadRate();
 
     /** Frames that nobody waits for are copied together, so that a window of tiny ones takes no more than its size. */
     private @Nullable ByteBuf batch;
@@ -58,8 +59,8 @@ public abstract class BodyReader implements Pipe.Source {
     }
 
     public final boolean hasStalled(Duration limit, long now) {
-        boolean awaited = isArriving() && (pipe.hasDemand() || pipe.isClosed());
-        return stall.hasOutlasted(limit, awaited && !isConversation(), now);
+        boolean awaited = isArriving() && (pipe.hasDemand() || pipe.isClosed()) && !isConversation();
+        return stall.hasOutlasted(limit, awaited, now) || rate.isTooSlow(exchange(), received, awaited, now);
     }
 
     /** Borrows {@code data}. */

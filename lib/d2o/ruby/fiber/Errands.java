@@ -1,14 +1,18 @@
 package d2o.ruby.fiber;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
 
 /** The upstream calls and subrequests that a job and its tasks have open. Confined to their loop. */
 public final class Errands {
     public interface Errand {
-        /** The client of {@code job} has left. */
+        /** {@code job} has been cancelled. */
         void cancelIfFor(Job job);
 
         /** The job and all its tasks have finished: let go of whatever no script has asked for. */
@@ -16,7 +20,23 @@ public final class Errands {
     }
 
     private final Set<Errand> open = new LinkedHashSet<>();
-    private final AtomicInteger jobs = new AtomicInteger(1);
+    private final Set<Job> jobs = ConcurrentHashMap.newKeySet(2);
+    private final AtomicReference<@Nullable MemoryAccount> memory = new AtomicReference<>();
+    private final Job request;
+
+    Errands(Job request) {
+        this.request = request;
+        jobs.add(request);
+    }
+
+    /** Safe on a Fiber. */
+    public MemoryAccount memory() {
+        MemoryAccount account = memory.get();
+        if (account != null) return account;
+        MemoryAccount created = new MemoryAccount(request, jobs);
+        if (!memory.compareAndSet(null, created) || jobs.isEmpty()) created.close();
+        return requireNonNull(memory.get());
+    }
 
     public void add(Errand errand) {
         open.add(errand);
@@ -27,13 +47,17 @@ public final class Errands {
     }
 
     /** Safe on a Fiber. */
-    Errands share() {
-        jobs.incrementAndGet();
+    Errands shareWith(Job task) {
+        jobs.add(task);
         return this;
     }
 
-    void release() {
-        if (jobs.decrementAndGet() == 0) List.copyOf(open).forEach(Errand::settle);
+    void release(Job finished) {
+        jobs.remove(finished);
+        if (!jobs.isEmpty()) return;
+        List.copyOf(open).forEach(Errand::settle);
+        MemoryAccount account = memory.get();
+        if (account != null) account.close();
     }
 
     void cancelThoseOf(Job job) {

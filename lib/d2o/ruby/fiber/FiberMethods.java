@@ -3,6 +3,7 @@ package d2o.ruby.fiber;
 import static org.jruby.api.Convert.asBoolean;
 import static org.jruby.api.Convert.asFixnum;
 import static org.jruby.api.Error.argumentError;
+import static org.jruby.api.Error.runtimeError;
 
 import d2o.ruby.isolation.MatchState;
 import java.lang.ref.Reference;
@@ -87,6 +88,15 @@ public final class FiberMethods {
         public static IRubyObject offload(ThreadContext context, IRubyObject self, Block block) {
             RubyProc work = required(context, block, "H2O.offload");
             return Fibers.of(context).offload().runWithinTimeout(context, "H2O.offload", work::call);
+        }
+
+        @JRubyMethod(name = "cancel_if_client_leaves", meta = true)
+        public static IRubyObject cancelIfClientLeaves(ThreadContext context, IRubyObject self) {
+            Job job = Job.current(context);
+            if (job == null || job.exchange() == null || job.isTask())
+                throw runtimeError(context, "H2O.cancel_if_client_leaves is for a handler that is serving a request");
+            job.cancelIfClientLeaves();
+            return context.nil;
         }
 
         @JRubyMethod(name = "client_left?", meta = true)

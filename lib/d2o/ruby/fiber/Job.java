@@ -4,7 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import d2o.core.Exchange;
 import d2o.core.Loop;
+import d2o.core.Setting;
 import d2o.http.Failure;
+import io.netty.util.concurrent.Future;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
 import org.jruby.exceptions.RaiseException;
@@ -23,13 +25,22 @@ public abstract class Job {
     private static final AtomicReferenceFieldUpdater<Job, State> STATE =
             AtomicReferenceFieldUpdater.newUpdater(Job.class, State.class, "state");
 
+    /** How long a job goes on after its client has left. */
+    public static final Setting<Duration> CLIENT_LEFT_TIMEOUT = Setting.withDefault(Duration.ofSeconds(60));
+
     private final Fibers fibers;
     private final Loop loop;
     private final Duration timeout;
     private volatile State state = State.RUNNING;
     private volatile boolean clientLeft;
     private volatile boolean timedOut;
+    private volatile boolean cancelled;
+    private volatile boolean wantsCancelling;
     private boolean toldOfClient;
+
+    /** Runs from when the client left. Confined to the loop. */
+    private @Nullable Future<?> overtime;
+
     private @Nullable Errands errands;
     private @Nullable Share share;
 
@@ -93,6 +104,11 @@ public abstract class Job {
         return null;
     }
 
+    /** The job that started it, through any tasks between; or else itself. */
+    public Job root() {
+        return this;
+    }
+
     public final Fibers fibers() {
         return fibers;
     }
@@ -117,7 +133,7 @@ public abstract class Job {
 
     /** What this job, and the tasks that it started, have open. Call it on the job's Fiber. */
     public final Errands errands() {
-        if (errands == null) errands = new Errands();
+        if (errands == null) errands = new Errands(this);
         return errands;
     }
 
@@ -133,9 +149,45 @@ public abstract class Job {
         return clientLeft;
     }
 
+    public final boolean isCancelled() {
+        return cancelled;
+    }
+
     /** Whether it was stopped for computing too long, so that whatever it still returns is void. */
     protected final boolean hasTimedOut() {
         return timedOut;
+    }
+
+    /** Called on the loop when the exchange ends unanswered. Work that was accepted goes on, within a limit. */
+    protected final void clientLeft() {
+        Exchange exchange = requireNonNull(exchange());
+        Duration limit = exchange.route().settings().get(CLIENT_LEFT_TIMEOUT);
+        clientLeft = true;
+        if (state == State.FINISHED) return;
+        if (limit.isZero() || wantsCancelling) {
+            cancel(false);
+            return;
+        }
+        exchange.retain();
+        overtime = loop.schedule(limit, () -> {
+            exchange.logError(
+                    "cancelled, as its client left " + Watchdog.inSeconds(limit) + " s ago (ruby.client-left-timeout)");
+            cancel(true);
+        });
+    }
+
+    /** Has it cancelled as soon as its client has left, which may be now. */
+    final void cancelIfClientLeaves() {
+        wantsCancelling = true;
+        if (clientLeft) post(() -> cancel(false));
+    }
+
+    /** Called on the loop once the job has no more use for a request whose client has left. */
+    protected final void releaseExchange() {
+        if (overtime == null) return;
+        overtime.cancel(false);
+        overtime = null;
+        requireNonNull(exchange()).release();
     }
 
     /**
@@ -143,20 +195,22 @@ public abstract class Job {
      *
      * @param anyWait whether to raise in the waits of stock Ruby too
      */
-    protected final void clientLeft(boolean anyWait) {
+    protected final void cancel(boolean anyWait) {
         if (state == State.FINISHED) return;
         Worker running = worker;
         boolean inStockWait = running != null && (!running.isInWait() || running.waitsAsStock);
         clientLeft = true;
+        cancelled = true;
         if (errands != null) errands.cancelThoseOf(this);
+        releaseExchange();
         if (running == null) return;
         running.nudge();
         if (anyWait && inStockWait) fibers.watchdog().tellThatClientLeft(this);
     }
 
-    /** True once after the client left: a script is told only once, so that its {@code ensure} can still wait. */
+    /** True once after it was cancelled: a script is told only once, so that its {@code ensure} can still wait. */
     final boolean takeClientLeft() {
-        if (!clientLeft || toldOfClient) return false;
+        if (!cancelled || toldOfClient) return false;
         toldOfClient = true;
         return true;
     }
@@ -172,13 +226,15 @@ public abstract class Job {
     }
 
     final void shareErrandsOf(Job parent) {
-        errands = parent.errands().share();
+        errands = parent.errands().shareWith(this);
     }
 
     /** Returns whether the Fiber is fit for another job. */
     final boolean finish() {
         Errands open = errands;
-        if (open != null) post(open::release);
-        return STATE.getAndSet(this, State.FINISHED) == State.RUNNING;
+        if (open != null) post(() -> open.release(this));
+        boolean undisturbed = STATE.getAndSet(this, State.FINISHED) == State.RUNNING;
+        if (clientLeft) post(this::releaseExchange);
+        return undisturbed;
     }
 }

@@ -10,7 +10,7 @@ import org.jruby.runtime.builtin.IRubyObject;
 public final class RubyErrors {
     static final String CLIENT_LEFT = "downstream HTTP closed";
     static final String COMPUTE_TIMEOUT = "H2O::ComputeTimeout";
-    private static final String CLIENTS_FAULT = "d2o.failure";
+    private static final String FAILURE = "d2o.failure";
 
     private RubyErrors() {}
 
@@ -30,16 +30,24 @@ public final class RubyErrors {
         return type(context, "H2O::Overloaded").isInstance(raised.getException());
     }
 
-    /** If it escapes, a fault of the client's stays the client's, and so stays out of the error log. */
+    /** An {@code H2O::Overloaded} that gives the status of {@code failure} if it escapes. */
+    public static RaiseException refused(ThreadContext context, Failure failure) {
+        RaiseException raised = overloaded(context, failure.detail());
+        raised.getException().setInternalVariable(FAILURE, failure);
+        return raised;
+    }
+
+    /** If it escapes, a fault of the client's stays out of the error log, and a limit keeps its status. */
     public static RaiseException brokenBody(ThreadContext context, String message, Failure cause) {
         RaiseException raised = of(context, "H2O::BrokenBody", message);
-        if (cause.side() == Failure.Side.CLIENT) raised.getException().setInternalVariable(CLIENTS_FAULT, cause);
+        boolean limit = cause.side() == Failure.Side.SERVER && (cause.status() == 413 || cause.status() == 503);
+        if (limit || cause.side() == Failure.Side.CLIENT) raised.getException().setInternalVariable(FAILURE, cause);
         return raised;
     }
 
     /** What becomes of a request when this escapes from its handler. */
     static Failure failureOf(ThreadContext context, RaiseException raised) {
-        if (raised.getException().getInternalVariable(CLIENTS_FAULT) instanceof Failure failure) return failure;
+        if (raised.getException().getInternalVariable(FAILURE) instanceof Failure failure) return failure;
         String detail = Backtraces.describe(context, raised);
         return isOverloaded(context, raised) || type(context, COMPUTE_TIMEOUT).isInstance(raised.getException())
                 ? Failure.server(503, "Service Unavailable", detail)

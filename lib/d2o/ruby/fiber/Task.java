@@ -17,6 +17,7 @@ final class Task extends Job {
     final Activity activity;
 
     private final RubyProc block;
+    private final Job root;
     private final Matches matches;
     private final Share share;
     private final @Nullable Exchange exchange;
@@ -28,6 +29,7 @@ final class Task extends Job {
                 parent == null ? TIMEOUT_WITHOUT_PARENT : parent.timeoutOfTasks());
         this.activity = new Activity(Activity.isForRequest(fibers.runtime().getCurrentContext()));
         this.block = block;
+        this.root = parent == null ? this : parent.root();
         this.matches = matches;
         this.share = parent == null ? super.share() : parent.share();
         this.exchange = parent == null ? null : parent.exchange();
@@ -59,6 +61,11 @@ final class Task extends Job {
     @Override
     public @Nullable Exchange exchange() {
         return exchange;
+    }
+
+    @Override
+    public Job root() {
+        return root;
     }
 
     @Override

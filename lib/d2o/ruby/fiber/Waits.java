@@ -37,7 +37,7 @@ public final class Waits {
         return await(context, future, what, false);
     }
 
-    /** As {@link #await}, but raises {@code H2O::ClientLeft} if the request's client leaves. */
+    /** As {@link #await}, but raises {@code H2O::ClientLeft} if the job is cancelled. */
     public static <T> T awaitForClient(ThreadContext context, CompletableFuture<T> future, String what) {
         return await(context, future, what, true);
     }

@@ -14,10 +14,10 @@ import d2o.http.Target;
 import d2o.http.Url;
 import d2o.http.Version;
 import d2o.ruby.fiber.Job;
+import d2o.ruby.fiber.MemoryAccount;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Supplier;
@@ -54,9 +54,10 @@ public final class AppRequests {
             ThreadContext context, IRubyObject self, IRubyObject env, IRubyObject reprocess) {
         Job job = Job.current(context);
         Exchange parent = job == null ? null : job.exchange();
-        if (job == null || parent == null)
+        RequestSnapshot snapshot = job != null && job.root() instanceof RackCall call ? call.snapshot() : null;
+        if (job == null || parent == null || snapshot == null)
             throw runtimeError(context, "a subrequest can only be made while serving a request");
-        return new AppRequests(context, env).start(job, parent, reprocess.isTrue());
+        return new AppRequests(context, env).start(job, parent, snapshot, reprocess.isTrue());
     }
 
     /** Names the handler that answered a subrequest with {@code h2o.stop_before}; nil for any other call. */
@@ -78,18 +79,16 @@ public final class AppRequests {
         return call.getInternalVariables().getInternalVariable(TRAIL);
     }
 
-    private Call start(Job job, Exchange parent, boolean reprocess) {
+    private Call start(Job job, Exchange parent, RequestSnapshot snapshot, boolean reprocess) {
         String method = require("REQUEST_METHOD");
         if (!Headers.isValidName(method)) throw runtimeError(context, "REQUEST_METHOD is empty or malformed");
         String scriptName = requirePath("SCRIPT_NAME");
-        if (!reprocess
-                && !scriptName.equals(
-                        parent.route().key().substring(0, parent.route().mountLength()))) {
+        if (!reprocess && !scriptName.equals(snapshot.route().mount())) {
             throw runtimeError(context, "can't modify `SCRIPT_NAME` with `H2O.next`; use `H2O.reprocess`");
         }
         Url url = url(Target.escape(scriptName).replace("%25", reprocess ? "%" : "%25") + requirePath("PATH_INFO"));
-        Version version = version(parent.request().version());
-        Connection own = parent.connection();
+        Version version = version(snapshot.request().version());
+        Connection own = snapshot.connection();
         Connection connection = new Connection(
                 own.id(),
                 address("REMOTE_ADDR", "REMOTE_PORT"),
@@ -169,22 +168,22 @@ public final class AppRequests {
         unread.entrySet().removeIf(entry -> {
             String key = entry.getKey();
             if (!key.startsWith("HTTP_") && !key.equals("CONTENT_TYPE")) return false;
-            String name = (key.startsWith("HTTP_") ? key.substring("HTTP_".length()) : key).replace('_', '-');
-            RackHeaders.add(context, headers, name.toLowerCase(Locale.ROOT), entry.getValue());
+            RackHeaders.add(context, headers, HeaderEdits.nameOf(key), entry.getValue());
             return true;
         });
         return headers.remove("transfer-encoding");
     }
 
-    /** What is left of {@code rack.input}, cut to {@code CONTENT_LENGTH}. */
+    /** What is left of {@code rack.input}, cut to {@code CONTENT_LENGTH}. It stays unread, for a second call. */
     private Supplier<Body> body() {
         IRubyObject input = unread.getOrDefault("rack.input", context.nil);
         String declared = take("CONTENT_LENGTH");
         long limit = declared != null && declared.matches("\\d{1,18}") ? Long.parseLong(declared) : Long.MAX_VALUE;
-        if (input instanceof RackInput own && own.remaining() <= limit) return own.giveAway(context);
-        IRubyObject content = input.isNil() ? input : input.callMethod(context, "read");
+        if (input instanceof RackInput own && own.remaining() <= limit) return own.lendRest(context);
+        IRubyObject content = input.isNil() ? input : RackInput.peekAtRest(context, input);
         if (!(content instanceof RubyString text) || text.isEmpty()) return () -> Body.EMPTY;
         byte[] bytes = Arrays.copyOf(text.getBytes(), (int) Math.min(text.size(), limit));
+        MemoryAccount.charge(context, bytes, "the body for a subrequest");
         return () -> Body.of(bytes);
     }
 

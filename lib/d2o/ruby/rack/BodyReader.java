@@ -44,11 +44,16 @@ public final class BodyReader {
             Waits.post(context, loop, () -> read(started));
             chunk = reading = started;
         }
+        byte[] bytes = await(context, chunk, what);
+        if (bytes.length == 0) return null;
+        reading = null;
+        return bytes;
+    }
+
+    /** Waits for a step in the reading of a body. Raises {@code H2O::BrokenBody} if that breaks off. */
+    static <T> T await(ThreadContext context, CompletableFuture<T> step, String what) {
         try {
-            byte[] bytes = Waits.awaitForClient(context, chunk, what);
-            if (bytes.length == 0) return null;
-            reading = null;
-            return bytes;
+            return Waits.awaitForClient(context, step, what);
         } catch (Failure failure) {
             Throwable cause = failure.getCause();
             String reason = cause == null || cause.getMessage() == null ? failure.detail() : cause.getMessage();

@@ -1,55 +1,96 @@
 package d2o.ruby.rack;
 
+import d2o.http.Failure;
+import d2o.ruby.fiber.MemoryAccount;
+import d2o.ruby.fiber.ParseCost;
 import d2o.ruby.fiber.RubyErrors;
-import java.io.ByteArrayOutputStream;
-import java.util.concurrent.atomic.AtomicLong;
+import d2o.ruby.fiber.ScriptMemory;
+import java.util.Arrays;
+import org.jruby.exceptions.RaiseException;
 import org.jruby.runtime.ThreadContext;
+import org.jspecify.annotations.Nullable;
 
-/**
- * The bytes of a body on their way into one String. The peer chooses how many there are, and a full heap ends the
- * process, so all gatherings together have a bound. Like the heap, it is one for the whole JVM.
- */
-final class Gathering implements AutoCloseable {
-    /** Growing a buffer and making the String take several times as much for a moment. */
-    private static final long MAX_BYTES = Math.min(Runtime.getRuntime().maxMemory() / 12, 1 << 30);
+/** The bytes of a body on their way into one String. They count against the request for as long as they are in use. */
+public final class Gathering implements AutoCloseable {
+    /** Who chose the size, which decides what the client is told if it is too large. */
+    public enum Origin {
+        CLIENT,
+        BACKEND
+    }
 
-    /** So much is never refused, and costs no look at what the loops share. */
-    private static final int FREE_BYTES = 16 * 1024;
+    private static final byte[] NOTHING = {};
 
-    private static final AtomicLong TAKEN = new AtomicLong();
-
-    private final ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+    private final ThreadContext context;
+    private final Origin origin;
     private final String what;
-    private long taken;
+    private byte[] bytes = NOTHING;
+    private int size;
+    private MemoryAccount.@Nullable Reservation reservation;
+    private boolean finished;
 
-    Gathering(String what) {
+    public Gathering(ThreadContext context, Origin origin, String what) {
+        this.context = context;
+        this.origin = origin;
         this.what = what;
     }
 
-    /** Raises {@code H2O::Overloaded} past the bound. */
-    void add(ThreadContext context, byte[] chunk, int offset, int length) {
-        if (bytes.size() + length > FREE_BYTES) {
-            taken += length;
-            if (TAKEN.addAndGet(length) > MAX_BYTES) {
-                throw RubyErrors.overloaded(
-                        context,
-                        "no room to read %s whole, as such reads share %d MiB of the heap; read it in parts, or raise -Xmx"
-                                .formatted(what, MAX_BYTES >> 20));
-            }
+    /** Refuses at once what could never be read whole. */
+    void checkSize(long total) {
+        if (total > ScriptMemory.MAX_BODY_BYTES) {
+            throw tooLarge(
+                    "a body that is read whole may have " + ScriptMemory.inMebibytes(ScriptMemory.MAX_BODY_BYTES));
         }
-        bytes.write(chunk, offset, length);
+    }
+
+    /** Makes room for so many bytes in all. Raises {@code H2O::Overloaded} if there is none. */
+    public void expect(long total) {
+        if (total <= bytes.length) return;
+        checkSize(total);
+        if (total > ScriptMemory.FREE_BYTES) {
+            if (reservation == null) reservation = MemoryAccount.of(context).newReservation();
+            reservation.growTo(context, total, what);
+        }
+        bytes = Arrays.copyOf(bytes, (int) total);
+    }
+
+    public void add(byte[] chunk, int offset, int length) {
+        long needed = (long) size + length;
+        if (needed > bytes.length)
+            expect(Math.max(needed, Math.min(bytes.length * 3L / 2, ScriptMemory.MAX_BODY_BYTES)));
+        System.arraycopy(chunk, offset, bytes, size, length);
+        size += length;
     }
 
     int size() {
-        return bytes.size();
+        return size;
     }
 
-    byte[] toArray() {
-        return bytes.toByteArray();
+    /** The whole body, once there is room to parse it too. */
+    public byte[] finish() {
+        if (reservation != null) {
+            long cost = ParseCost.of(bytes, 0, size);
+            if (cost > ScriptMemory.MAX_PARSE_BYTES) throw tooLarge(ScriptMemory.tooMuchToParse(cost));
+            MemoryAccount.of(context).awaitRoomToParse(context, cost, what);
+        }
+        byte[] whole = finishPart();
+        if (reservation != null) reservation.keepWhileInUse(whole);
+        finished = true;
+        return whole;
+    }
+
+    /** For one of many parts, which a script that streams lets go of at once. */
+    byte[] finishPart() {
+        return size == bytes.length ? bytes : Arrays.copyOf(bytes, size);
     }
 
     @Override
     public void close() {
-        if (taken > 0) TAKEN.addAndGet(-taken);
+        if (reservation != null && !finished) reservation.release();
+    }
+
+    private RaiseException tooLarge(String reason) {
+        String message = "no room to read %s whole: %s; read it in parts, or raise -Xmx".formatted(what, reason);
+        return RubyErrors.refused(
+                context, origin == Origin.CLIENT ? Failure.tooLarge(message) : Failure.overloaded(message));
     }
 }

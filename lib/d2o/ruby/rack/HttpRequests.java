@@ -15,6 +15,7 @@ import d2o.http.Request;
 import d2o.http.Response;
 import d2o.http.Url;
 import d2o.ruby.fiber.Job;
+import d2o.ruby.fiber.MemoryAccount;
 import d2o.ruby.fiber.Waits;
 import io.netty.util.AsciiString;
 import java.time.Duration;
@@ -78,7 +79,7 @@ public final class HttpRequests {
         if (body instanceof RackInput input) {
             String type = input.contentType();
             if (type != null && !headers.contains("content-type")) headers.add("content-type", type);
-            return input.giveAway(context);
+            return input.lendRest(context);
         }
         if (!(body instanceof RubyString) && !body.respondsTo("read")) {
             throw argumentError(
@@ -86,6 +87,7 @@ public final class HttpRequests {
         }
         IRubyObject content = body instanceof RubyString ? body : body.callMethod(context, "read");
         byte[] bytes = content.asString().getBytes();
+        MemoryAccount.charge(context, bytes, "the body for http_request");
         return () -> bytes.length == 0 ? Body.EMPTY : Body.of(bytes);
     }
 
@@ -129,7 +131,7 @@ public final class HttpRequests {
     private static boolean wasSentByClient(ThreadContext context, CharSequence name) {
         Job job = Job.current(context);
         Exchange exchange = job == null ? null : job.exchange();
-        return exchange != null && exchange.request().headers().contains(name);
+        return exchange != null && exchange.originalRequest().headers().contains(name);
     }
 
     private static String authority(ThreadContext context, IRubyObject given, Url url) {

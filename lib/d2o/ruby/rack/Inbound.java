@@ -69,7 +69,7 @@ final class Inbound implements Errands.Errand {
         ByteBuf whole = !headRequest && body.length() > 0 && body.length() <= PROMPT_BYTES ? body.takeWhole() : null;
         if (whole != null) keepAsPrompt(whole);
         else if (unwanted) settle();
-        else timer = loop.schedule(PATIENCE, this::settle);
+        else keepForScript(body);
         head.complete(response.withBody(Body.omitted(response.body().length())));
     }
 
@@ -128,6 +128,11 @@ final class Inbound implements Errands.Errand {
         body = new Keeper(body).kept;
     }
 
+    private void keepForScript(Body unread) {
+        timer = loop.schedule(PATIENCE, this::settle);
+        if (errands != null && unread.length() != 0) unread.reportTo(errands.memory());
+    }
+
     private void keepAsPrompt(ByteBuf whole) {
         byte[] bytes = ByteBufUtil.getBytes(whole);
         whole.release();
@@ -173,6 +178,7 @@ final class Inbound implements Errands.Errand {
             kept = new Pipe(headRequest ? 0 : source.length(), Pipe.Source.NONE);
             pump = new Pump(source, this);
             deadline = loop.schedule(PATIENCE, this::drop);
+            if (errands != null) kept.reportTo(errands.memory());
             if (kept.length() > KEPT_BYTES) drop();
             else pump.run();
         }

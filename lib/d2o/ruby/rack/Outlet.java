@@ -1,5 +1,6 @@
 package d2o.ruby.rack;
 
+import static org.jruby.api.Error.runtimeError;
 import static org.jruby.api.Error.typeError;
 
 import d2o.http.Body;
@@ -37,11 +38,16 @@ final class Outlet implements Pipe.Source {
     private volatile boolean closed;
 
     private final Backpressure backpressure;
+    private final DeclaredLength declared;
+
+    /** Set by whoever is first: the loop, to send the declared length, or the Fiber, to drop it. */
+    private final AtomicBoolean lengthIsFinal = new AtomicBoolean();
 
     // Confined to the loop.
     private final Pipe pipe;
     private final List<CompletableFuture<Boolean>> writers = new ArrayList<>(1);
     private final SendQueue sendQueue;
+
     private long flushedBytes;
 
     Outlet(RackCall call, long length) {
@@ -49,6 +55,7 @@ final class Outlet implements Pipe.Source {
         this.pipe = new Pipe(length, this);
         this.sendQueue = new SendQueue(pipe, call.exchange());
         this.backpressure = new Backpressure(call, () -> !closed && !ended);
+        this.declared = new DeclaredLength(length);
     }
 
     // On the Fiber.
@@ -58,6 +65,7 @@ final class Outlet implements Pipe.Source {
         flushPosted.set(true);
         call.answer(
                 () -> {
+                    if (!lengthIsFinal.compareAndSet(false, true)) pipe.forgetLength();
                     call.streamTo(this);
                     flush();
                     respond.accept(pipe);
@@ -72,7 +80,11 @@ final class Outlet implements Pipe.Source {
         boolean broadcast = backpressure.isBroadcast(context);
         if (closed) throw Waits.clientLeft(context);
         if (text.isEmpty()) return;
-        chunks.add(text.getBytes());
+        if (declared.provesToCountCharacters(text) && !lengthIsFinal.compareAndSet(false, true)) {
+            throw runtimeError(
+                    context, "the body is longer than its content-length, which must count bytes: use bytesize");
+        }
+        chunks.add(declared.sendable(text.getBytes()));
         if (broadcast) broadcastPending.set(true);
         postFlush();
         if (!backpressure.afterWriting(context, text.size() + CHUNK_OVERHEAD, () -> awaitClient(context)))
@@ -80,6 +92,7 @@ final class Outlet implements Pipe.Source {
     }
 
     private boolean awaitClient(ThreadContext context) {
+
         CompletableFuture<Boolean> confirmation = new CompletableFuture<>();
         call.post(() -> {
             writers.add(confirmation);
@@ -89,6 +102,8 @@ final class Outlet implements Pipe.Source {
     }
 
     void end() {
+        byte[] last = declared.takeWithheld();
+        if (last.length > 0) chunks.add(last);
         ended = true;
         postFlush();
     }

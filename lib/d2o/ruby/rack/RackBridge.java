@@ -6,6 +6,7 @@ import static org.jruby.api.Convert.asBoolean;
 import d2o.client.Client;
 import d2o.client.ClientOptions;
 import d2o.http.Target;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.jruby.RubyClass;
 import org.jruby.RubyHash;
 import org.jruby.RubyModule;
@@ -30,11 +31,17 @@ public final class RackBridge {
     final RubyClass appStreamClass;
     final RubyClass webSocketClass;
     final RackEnv env;
+    /** The Fibers that are waiting for a client to send its body. */
+    final AtomicInteger onUploads = new AtomicInteger();
+
+    private final int maxOnUploads;
     private final Dialect dialect;
     private final RubyModule rubyHalf;
 
     /** Defines the classes, and loads {@code ruby/d2o/rack.rb} on top of them. */
-    public RackBridge(ThreadContext context, Dialect dialect, Client client, ClientOptions clientOptions) {
+    public RackBridge(
+            ThreadContext context, Dialect dialect, Client client, ClientOptions clientOptions, int maxFibers) {
+        this.maxOnUploads = Math.ceilDiv(maxFibers, 4);
         this.dialect = dialect;
         this.client = client;
         this.clientOptions = clientOptions;
@@ -66,6 +73,11 @@ public final class RackBridge {
                 context, rubyHalf.callMethod(context, "constant_env", shared).convertToHash());
     }
 
+    /** From then on an upload gets its Fiber only when it has arrived, so that slow ones cannot take them all. */
+    boolean hasManyFibersOnUploads() {
+        return onUploads.get() >= maxOnUploads;
+    }
+
     static RackBridge of(ThreadContext context) {
         return (RackBridge) requireNonNull(context.runtime.getObject().getInternalVariable(KEY));
     }
@@ -82,6 +94,13 @@ public final class RackBridge {
     /** The length of a chunked upload is known only at its end, so it is found out when a script asks. */
     void measureLengthOnDemand(ThreadContext context, RubyHash env) {
         rubyHalf.callMethod(context, "measure_length_on_demand", env);
+    }
+
+    /** A copy of {@code env} that remembers which keys were deleted, even if they were not there. */
+    RubyHash notingDeletions(ThreadContext context, RubyHash env) {
+        return rubyHalf.getConstant(context, "EnvWithHiddenHeaders")
+                .callMethod(context, "[]", env)
+                .convertToHash();
     }
 
     private static RubyClass define(ThreadContext context, RubyModule h2o, String name, Class<?> methods) {

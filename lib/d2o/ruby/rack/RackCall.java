@@ -1,5 +1,7 @@
 package d2o.ruby.rack;
 
+import static java.util.Objects.requireNonNull;
+
 import d2o.core.Exchange;
 import d2o.http.Failure;
 import d2o.http.Octets;
@@ -7,8 +9,10 @@ import d2o.http.Request;
 import d2o.ruby.fiber.Fibers;
 import d2o.ruby.fiber.Job;
 import d2o.ruby.fiber.RubyErrors;
+import d2o.ruby.fiber.ScriptMemory;
 import d2o.ruby.fiber.Share;
 import java.time.Duration;
+import org.jruby.RubyHash;
 import org.jruby.exceptions.RaiseException;
 import org.jruby.runtime.CallSite;
 import org.jruby.runtime.MethodIndex;
@@ -27,6 +31,15 @@ public final class RackCall extends Job {
 
         /** Called on the exchange's loop. */
         public void serve(Exchange exchange) {
+            if (exchange.request().hasBody() && bridge.hasManyFibersOnUploads()) {
+                exchange.keepBody().whenWhole(exchange, _ -> start(exchange));
+            } else {
+                start(exchange);
+            }
+        }
+
+        private void start(Exchange exchange) {
+
             RackCall call = new RackCall(this, exchange);
             exchange.onEnd(call::exchangeEnded);
             fibers.submit(call);
@@ -35,13 +48,13 @@ public final class RackCall extends Job {
 
     private final App app;
     private final Exchange exchange;
-    private final Request request;
-    private final long bodyLength;
+    private final RequestSnapshot snapshot;
     private volatile boolean exchangeEnded;
     private volatile boolean streamClosed;
 
-    /** Confined to the Fiber. */
+    // Confined to the Fiber.
     private @Nullable RackInput input;
+    private @Nullable RubyHash env;
 
     // Confined to the loop.
     private boolean answered;
@@ -52,14 +65,14 @@ public final class RackCall extends Job {
         super(app.fibers(), exchange.loop(), app.timeout());
         this.app = app;
         this.exchange = exchange;
-        this.request = exchange.request();
-        this.bodyLength = request.body().length();
+        this.snapshot = RequestSnapshot.of(exchange);
     }
 
     @Override
     protected void run(ThreadContext context) {
-        if (hasClientLeft()) return;
-        IRubyObject env = app.bridge().env.build(context, this);
+        if (isCancelled()) return;
+        ScriptMemory.admit(context, this);
+        env = app.bridge().env.build(context, this);
         IRubyObject result = app.site().call(context, app.object(), app.object(), env);
         RackResponse.send(context, this, result);
     }
@@ -75,6 +88,7 @@ public final class RackCall extends Job {
         post(() -> {
             if (failed) return;
             failed = true;
+            releaseExchange();
             if (outlet != null && outlet.abort(failure)) return;
             if (!answered && !exchange.isEnded()) exchange.fail(failure);
             else if (failure.side() != Failure.Side.CLIENT) exchange.logError(failure.detail());
@@ -94,6 +108,7 @@ public final class RackCall extends Job {
 
     @Override
     public String describe() {
+        Request request = request();
         return request.method() + " "
                 + Octets.toText(request.authority() + request.target().rawPath());
     }
@@ -102,8 +117,17 @@ public final class RackCall extends Job {
         return app.bridge();
     }
 
+    RequestSnapshot snapshot() {
+        return snapshot;
+    }
+
     Request request() {
-        return request;
+        return snapshot.request();
+    }
+
+    @Nullable
+    HeaderEdits headerEdits(ThreadContext context) {
+        return bridge().env.headerEdits(context, snapshot, requireNonNull(env));
     }
 
     RackInput input() {
@@ -112,7 +136,7 @@ public final class RackCall extends Job {
     }
 
     long bodyLength() {
-        return bodyLength;
+        return snapshot.bodyLength();
     }
 
     boolean hasExchangeEnded() {
@@ -139,7 +163,7 @@ public final class RackCall extends Job {
 
     /** Called on the loop when nobody reads the stream any more. Whatever the Fiber waits for is then of no use. */
     void streamAbandoned() {
-        clientLeft(true);
+        cancel(true);
     }
 
     /** Called on the loop when the stream has had its declared length. The Fiber may go on, but not write. */
@@ -153,6 +177,6 @@ public final class RackCall extends Job {
 
     private void exchangeEnded() {
         exchangeEnded = true;
-        if (!answered) clientLeft(false);
+        if (!answered) clientLeft();
     }
 }

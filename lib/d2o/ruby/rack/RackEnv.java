@@ -4,11 +4,12 @@ import static org.jruby.api.Convert.asFixnum;
 
 import d2o.core.Connection;
 import d2o.core.CoreSettings;
-import d2o.core.Exchange;
+import d2o.core.Route;
 import d2o.http.FieldNames;
 import d2o.http.Headers;
 import d2o.http.PlainPath;
 import d2o.http.Request;
+import d2o.http.Target;
 import d2o.http.Url;
 import java.util.List;
 import java.util.Locale;
@@ -87,46 +88,60 @@ final class RackEnv {
     }
 
     RubyHash build(ThreadContext context, RackCall call) {
-        Exchange exchange = call.exchange();
-        Request request = call.request();
+        RequestSnapshot snapshot = call.snapshot();
+        Request request = snapshot.request();
         RubyHash env = constants.dupFast(context);
         method.put(env, request.method());
-        scriptName.put(env, exchange.route().key().substring(0, exchange.route().mountLength()));
-        put(env, pathInfo, pathBelowMount(exchange));
+        scriptName.put(env, snapshot.route().mount());
+        put(env, pathInfo, pathBelowMount(snapshot.route(), request.target()));
         put(env, queryString, request.target().query());
         put(
                 env,
                 requestUri,
                 request.target().raw().startsWith("/") ? request.target().raw() : "/");
-        serverName.put(env, exchange.host().name().host());
+        serverName.put(env, snapshot.host().name().host());
         serverProtocol.put(env, request.version().text());
-        serverSoftware.put(env, exchange.site().settings().get(CoreSettings.SERVER_NAME));
-        Connection connection = exchange.connection();
+        serverSoftware.put(env, snapshot.site().settings().get(CoreSettings.SERVER_NAME));
+        Connection connection = snapshot.connection();
         if (connection.local() != null) putAddress(env, serverAddr, serverPort, connection.local());
         if (connection.remote() != null) putAddress(env, remoteAddr, remotePort, connection.remote());
-        if (dialect == Dialect.RACK) putRequestedServer(env, exchange.url());
-        putHeaders(env, request.headers());
-        exchange.variables().forEach((name, value) -> {
-            RubyString key = key(name);
-            boolean hiddenByHeader =
-                    (name.startsWith("HTTP_") || name.equals("CONTENT_TYPE")) && env.fastARef(key) != null;
-            if (!hiddenByHeader) put(env, key, value);
-        });
-        host.put(env, request.authority());
+        if (dialect == Dialect.RACK) putRequestedServer(env, snapshot.host().urlOf(request));
+        if (!putHead(env, snapshot)) env = call.bridge().notingDeletions(context, env);
         if (request.hasBody() && call.bodyLength() >= 0) put(env, contentLength, Long.toString(call.bodyLength()));
         urlScheme.put(env, request.scheme());
         env.fastASet(input, call.input());
         env.fastASet(errors, new RackErrors(call));
         env.fastASet(earlyHints, new EarlyHints(call));
-        env.fastASet(remainingDelegations, asFixnum(context, exchange.delegationsLeft()));
-        env.fastASet(remainingReprocesses, asFixnum(context, exchange.reprocessesLeft()));
+        env.fastASet(remainingDelegations, asFixnum(context, snapshot.delegationsLeft()));
+        env.fastASet(remainingReprocesses, asFixnum(context, snapshot.reprocessesLeft()));
         if (request.hasBody() && call.bodyLength() < 0) call.bridge().measureLengthOnDemand(context, env);
         return env;
     }
 
-    private String pathBelowMount(Exchange exchange) {
-        String rest = exchange.rawPathBelowMount();
-        if (dialect == Dialect.RACK) rest = PlainPath.of(rest, exchange.pathBelowMount());
+    /** What a script has done to the header keys of its env; null if nothing. */
+    @Nullable
+    HeaderEdits headerEdits(ThreadContext context, RequestSnapshot snapshot, RubyHash env) {
+        RubyHash sent = RubyHash.newHash(runtime);
+        putHead(sent, snapshot);
+        return HeaderEdits.between(context, sent, env);
+    }
+
+    /** Puts the headers, the variables and the host. Returns whether every header's name is plain. */
+    private boolean putHead(RubyHash env, RequestSnapshot snapshot) {
+        boolean plain = putHeaders(env, snapshot.request().headers());
+        snapshot.variables().forEach((name, value) -> {
+            RubyString key = key(name);
+            boolean hiddenByHeader =
+                    (name.startsWith("HTTP_") || name.equals("CONTENT_TYPE")) && env.fastARef(key) != null;
+            if (!hiddenByHeader) put(env, key, value);
+        });
+        host.put(env, snapshot.request().authority());
+        return plain;
+    }
+
+    private String pathBelowMount(Route route, Target target) {
+        String rest = route.rawPathBelowMount(target);
+        if (dialect == Dialect.RACK) rest = PlainPath.of(rest, route.pathBelowMount(target));
         // The slash after the mount point may have been sent escaped.
         return rest.regionMatches(true, 0, "%2f", 0, 3) ? "/" + rest.substring(3) : rest;
     }
@@ -142,12 +157,16 @@ final class RackEnv {
         port.put(env, address.port());
     }
 
-    private void putHeaders(RubyHash env, Headers headers) {
+    private boolean putHeaders(RubyHash env, Headers headers) {
+        boolean plain = true;
         boolean namesFields = false;
         for (int i = 0; i < headers.size(); i++) {
             String name = headers.name(i).toString();
             // X_Forwarded_For would pass for X-Forwarded-For, which a proxy in front may have vouched for.
-            if (!FieldNames.isPlain(name)) continue;
+            if (!FieldNames.isPlain(name)) {
+                plain = false;
+                continue;
+            }
             if (Headers.same(name, "connection") && !Headers.isHopByHop(headers.value(i))) namesFields = true;
             RubyString key = headerKey(name);
             IRubyObject earlier = env.internalPut(key, string(headers.value(i)));
@@ -155,6 +174,7 @@ final class RackEnv {
             put(env, key, Strings.octets(earlier) + (Headers.same(name, "cookie") ? "; " : ", ") + headers.value(i));
         }
         if (namesFields) markThoseForThisHop(env, headers);
+        return plain;
     }
 
     private void markThoseForThisHop(RubyHash env, Headers headers) {

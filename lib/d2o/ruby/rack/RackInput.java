@@ -6,8 +6,15 @@ import static org.jruby.api.Error.argumentError;
 
 import d2o.core.Spool;
 import d2o.http.Body;
+import d2o.http.Failure;
+import d2o.ruby.fiber.MemoryAccount;
+import d2o.ruby.fiber.ScriptMemory;
 import d2o.ruby.fiber.Waits;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Supplier;
+import org.jruby.RubyIO;
 import org.jruby.RubyObject;
 import org.jruby.RubyString;
 import org.jruby.anno.JRubyMethod;
@@ -21,6 +28,10 @@ public final class RackInput extends RubyObject {
     /** So much is fetched at once for a call that may outlive the request. */
     private static final int READ_AHEAD_BYTES = 64 * 1024;
 
+    /** A read of more than this begins when its bytes have arrived, so that a slow client ties up no memory. */
+    private static final int PART_BYTES = 64 * 1024;
+
+    private static final String WHAT = "the request body";
     private static final byte[] NOTHING = {};
 
     private final RackCall call;
@@ -28,8 +39,8 @@ public final class RackInput extends RubyObject {
     private byte[] buffer = NOTHING;
     private int offset;
     private long position;
-    private boolean givenAway;
-    private volatile @Nullable Inbound sentWith;
+    /** The heads of the responses to calls that pass this body on. */
+    private final Queue<CompletableFuture<?>> sending = new ConcurrentLinkedQueue<>();
 
     /** Confined to the loop. */
     private @Nullable Spool spool;
@@ -55,19 +66,13 @@ public final class RackInput extends RubyObject {
     @JRubyMethod
     public IRubyObject gets(ThreadContext context) {
         byte[] line = take(context, Integer.MAX_VALUE, true);
-        return line.length == 0 ? context.nil : call.bridge().dialect().string(context.runtime, line);
+        return line.length == 0 ? context.nil : Strings.binary(context.runtime, line);
     }
 
     @JRubyMethod
     public IRubyObject rewind(ThreadContext context) {
         checkUsable(context);
-        BodyReader former = reader;
-        if (former != null) call.post(() -> former.close(null));
-        reader = null;
-        buffer = NOTHING;
-        offset = 0;
-        position = 0;
-        givenAway = false;
+        seek(0);
         return asFixnum(context, 0);
     }
 
@@ -79,22 +84,38 @@ public final class RackInput extends RubyObject {
     }
 
     void sentWith(Inbound fetch) {
-        sentWith = fetch;
+        sending.removeIf(CompletableFuture::isDone);
+        sending.add(fetch.head);
     }
 
     /** A response, also the next handler's, ends the upload, so it waits for one that a call is still passing on. */
     void awaitIfBeingSent(ThreadContext context) {
-        Inbound fetch = sentWith;
-        if (fetch != null && !fetch.head.isDone() && !isAbsent()) awaitEnd(context);
+        if (!isAbsent() && sending.stream().anyMatch(head -> !head.isDone())) awaitEnd(context);
     }
 
     /** Returns the size of the whole body. */
     private long awaitEnd(ThreadContext context) {
         checkUsable(context);
-        BodyReader counter = readerFrom(0);
-        long size = 0;
-        for (byte[] chunk; (chunk = counter.next(context)) != null; ) size += chunk.length;
-        return size;
+        return awaitArrival(context, Long.MAX_VALUE);
+    }
+
+    /** Returns how much has arrived, once that is {@code bytes} or the whole body. */
+    private long awaitArrival(ThreadContext context, long bytes) {
+        CompletableFuture<Long> size = new CompletableFuture<>();
+        call.post(() -> spool().fill(bytes).whenComplete((arrived, failure) -> {
+            if (failure == null) size.complete(arrived);
+            else size.completeExceptionally(Failure.of(failure));
+        }));
+        return awaitClient(() -> BodyReader.await(context, size, WHAT));
+    }
+
+    private <T extends @Nullable Object> T awaitClient(Supplier<T> waiting) {
+        call.bridge().onUploads.incrementAndGet();
+        try {
+            return waiting.get();
+        } finally {
+            call.bridge().onUploads.decrementAndGet();
+        }
     }
 
     /** Whether the request has no body at all, or one that is known to be empty. */
@@ -104,7 +125,7 @@ public final class RackInput extends RubyObject {
 
     /** The bytes that are left, if that is known. */
     long remaining() {
-        if (givenAway) return 0;
+
         return call.bodyLength() < 0 ? Body.UNKNOWN_LENGTH : call.bodyLength() - position;
     }
 
@@ -113,15 +134,29 @@ public final class RackInput extends RubyObject {
         return call.request().headers().get("content-type");
     }
 
-    /** Hands over the rest, which counts as read from then on. The result must be called on the loop. */
-    Supplier<Body> giveAway(ThreadContext context) {
+    /** Reads the rest of any input, and steps back again if it can. */
+    static IRubyObject peekAtRest(ThreadContext context, IRubyObject input) {
+        if (input instanceof RackInput own) {
+            long from = own.position;
+            IRubyObject rest = own.read(context, IRubyObject.NULL_ARRAY);
+            own.seek(from);
+            return rest;
+        }
+        IRubyObject from =
+                input instanceof RubyIO || !input.respondsTo("pos=") ? null : input.callMethod(context, "pos");
+        IRubyObject rest = input.callMethod(context, "read");
+        if (from != null) input.callMethod(context, "pos=", from);
+        return rest;
+    }
+
+    /** The rest as a body of its own, which leaves this input where it is. The result must be called on the loop. */
+    Supplier<Body> lendRest(ThreadContext context) {
         checkUsable(context);
-        if (givenAway || isAbsent()) return () -> Body.EMPTY;
+        if (isAbsent()) return () -> Body.EMPTY;
         if (!Waits.loop(context).equals(call.loop())) {
-            byte[] rest = take(context, Integer.MAX_VALUE, false);
+            byte[] rest = peekAtRest(context, this).asString().getBytes();
             return () -> Body.of(rest);
         }
-        givenAway = true;
         long from = position;
         return () -> {
             spool().readAhead(READ_AHEAD_BYTES);
@@ -129,12 +164,31 @@ public final class RackInput extends RubyObject {
         };
     }
 
+    private void seek(long to) {
+        BodyReader former = reader;
+        if (former != null) call.post(() -> former.close(null));
+        reader = null;
+        buffer = NOTHING;
+        offset = 0;
+        position = to;
+    }
+
     private byte[] take(ThreadContext context, int limit, boolean oneLine) {
         checkUsable(context);
-        if (givenAway || isAbsent()) return NOTHING.clone();
-        try (var taken = new Gathering("the request body")) {
-            gather(context, taken, limit, oneLine);
-            return taken.toArray();
+        if (isAbsent()) return NOTHING.clone();
+        long start = position;
+        long wanted = remaining() < 0 ? limit : Math.min(limit, remaining());
+        try (var taken = new Gathering(context, Gathering.Origin.CLIENT, WHAT)) {
+            if (!oneLine && wanted > PART_BYTES) {
+                if (remaining() >= 0) taken.checkSize(wanted);
+                long arrived = awaitArrival(context, start + Math.min(wanted, ScriptMemory.MAX_BODY_BYTES + 1));
+                wanted = Math.min(wanted, arrived - start);
+                taken.expect(wanted);
+            }
+            gather(context, taken, (int) wanted, oneLine);
+            if (limit == Integer.MAX_VALUE ? !oneLine || taken.size() > PART_BYTES : start == 0) return taken.finish();
+            MemoryAccount.notePart(context, taken.size(), start, WHAT);
+            return taken.finishPart();
         }
     }
 
@@ -146,7 +200,7 @@ public final class RackInput extends RubyObject {
                 lineEnded = buffer[i] == '\n';
                 if (lineEnded) end = i + 1;
             }
-            taken.add(context, buffer, offset, end - offset);
+            taken.add(buffer, offset, end - offset);
             position += end - offset;
             offset = end;
         }
@@ -154,8 +208,9 @@ public final class RackInput extends RubyObject {
 
     private boolean fill(ThreadContext context) {
         if (offset < buffer.length) return true;
-        if (reader == null) reader = readerFrom(position);
-        byte[] chunk = reader.next(context);
+        BodyReader current = reader == null ? readerFrom(position) : reader;
+        reader = current;
+        byte[] chunk = this.<byte @Nullable []>awaitClient(() -> current.next(context));
         if (chunk == null) return false;
         buffer = chunk;
         offset = 0;
@@ -163,7 +218,7 @@ public final class RackInput extends RubyObject {
     }
 
     private BodyReader readerFrom(long start) {
-        return new BodyReader(call.loop(), "the request body", () -> spool().from(start));
+        return new BodyReader(call.loop(), WHAT, () -> spool().from(start));
     }
 
     private Spool spool() {
@@ -172,7 +227,7 @@ public final class RackInput extends RubyObject {
     }
 
     private void checkUsable(ThreadContext context) {
-        if (call.hasClientLeft() && !isAbsent()) throw Waits.clientLeft(context);
+        if (call.isCancelled() && !isAbsent()) throw Waits.clientLeft(context);
         if (call.hasExchangeEnded() && !call.hasClientLeft())
             throw context.runtime.newIOError("rack.input was used after its request had ended");
     }

@@ -125,7 +125,8 @@ final class RackResponse {
     private void sendWith(ThreadContext context, IRubyObject body) {
         call.input().awaitIfBeingSent(context);
         if (status == DECLINED) {
-            call.answer(this::decline, () -> {});
+            HeaderEdits edits = call.headerEdits(context);
+            call.answer(() -> decline(edits), () -> {});
         } else if (webSocket != null) {
             headers.add("upgrade", "websocket");
             WebSocketPeer.serve(context, call, webSocket, this::respond);
@@ -219,8 +220,9 @@ final class RackResponse {
         exchange.respond(new Response(status, headers, body));
     }
 
-    private void decline() {
+    private void decline(@Nullable HeaderEdits edits) {
         Exchange exchange = call.exchange();
+        if (edits != null) edits.applyTo(exchange);
         applyCommon(exchange);
         if (proxyUrl != null || proxyHeaders != null)
             exchange.attach(override(exchange.attachment(ProxyOverride.class)));

@@ -2,6 +2,7 @@ package d2o.ruby.rack;
 
 import static org.jruby.api.Error.runtimeError;
 
+import d2o.ruby.fiber.MemoryAccount;
 import d2o.ruby.fiber.Waits;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
@@ -22,6 +23,7 @@ public final class ResponseStream extends RubyObject {
     private final Inbound inbound;
     private final String what;
     private final AtomicBoolean claimed = new AtomicBoolean();
+    private long bytesYielded;
 
     ResponseStream(RubyClass type, Inbound inbound, String what) {
         super(type.getRuntime(), type);
@@ -29,20 +31,28 @@ public final class ResponseStream extends RubyObject {
         this.what = what;
     }
 
+    /** Chunks are binary, as one may end in the middle of a character. */
     @JRubyMethod
     public IRubyObject each(ThreadContext context, Block block) {
         if (!block.isGiven()) return RubyEnumerator.enumeratorize(context.runtime, this, "each");
-        ChunkDecoder decoder = new ChunkDecoder(context.runtime, chunk -> block.yield(context, chunk));
-        read(context, decoder::accept);
-        decoder.finish();
+        read(context, chunk -> {
+            MemoryAccount.notePart(context, chunk.length, bytesYielded, what);
+            bytesYielded += chunk.length;
+            block.yield(context, Strings.binary(context.runtime, chunk));
+        });
         return this;
     }
 
     @JRubyMethod
     public IRubyObject join(ThreadContext context) {
-        try (var content = new Gathering(what)) {
-            read(context, chunk -> content.add(context, chunk, 0, chunk.length));
-            return Strings.text(context.runtime, content.toArray());
+        try (var content = new Gathering(context, Gathering.Origin.BACKEND, what)) {
+            read(context, chunk -> {
+                // Not before the first chunk, as an answer to HEAD has a length and no content.
+                if (content.size() == 0)
+                    content.expect(inbound.head.join().body().length());
+                content.add(chunk, 0, chunk.length);
+            });
+            return Strings.text(context.runtime, content.finish());
         }
     }
 

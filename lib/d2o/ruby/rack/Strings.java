@@ -40,7 +40,7 @@ public final class Strings {
         return new String(bytes.unsafeBytes(), bytes.begin(), bytes.length(), ISO_8859_1);
     }
 
-    static RubyString tagged(Ruby runtime, byte[] bytes, Encoding encoding) {
+    private static RubyString tagged(Ruby runtime, byte[] bytes, Encoding encoding) {
         return RubyString.newString(runtime, new ByteList(bytes, encoding, false));
     }
 

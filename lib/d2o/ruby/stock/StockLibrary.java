@@ -37,6 +37,8 @@ public final class StockLibrary implements Library {
         runtime.getClassFromPath("H2O::Native").defineMethods(context, StockMethods.class);
         Locks.define(context);
         Bindings.define(context);
+        LongNumbers.define(context);
+        runtime.getClassFromPath("H2O::Native").defineMethods(context, JsonBounds.class);
         RubyModule kernel = runtime.getKernel();
         WrappedMethod.wrap(context, kernel, "require_relative", this::requireRelative);
         WrappedMethod.wrap(context, kernel.singletonClass(context), "require_relative", this::requireRelative);

@@ -8,6 +8,7 @@ import d2o.core.Preloads;
 import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.http.Response;
+import d2o.ruby.fiber.ScriptMemory;
 import org.jruby.RubyProc;
 import org.jruby.exceptions.RaiseException;
 import org.jruby.runtime.ThreadContext;
@@ -35,7 +36,7 @@ final class Decision extends Phases {
     protected void run(ThreadContext context) {
         Body body;
         try {
-            body = hasClientLeft() ? null : decide(context);
+            body = isCancelled() ? null : decide(context);
         } catch (RaiseException e) {
             body = crashed(context, e, 500);
         }
@@ -56,12 +57,14 @@ final class Decision extends Phases {
         if (hasTimedOut()) return;
         post(() -> {
             visit.exchange.logError(failure.detail());
+            releaseExchange();
             respond(ErrorPages.of(failure.status()), false);
         });
     }
 
     /** Returns the content, or null if that is up to the upstream or a file. */
     private @Nullable Body decide(ThreadContext context) {
+        ScriptMemory.admit(context, this);
         if (!visit.hasGoodPath) return errorPage(Dispatcher.BAD_PATH);
         call(context, visit.callbacks.mapToStorage());
         call(context, visit.callbacks.accessChecker());
@@ -130,6 +133,6 @@ final class Decision extends Phases {
     }
 
     private void exchangeEnded() {
-        if (!answered) clientLeft(false);
+        if (!answered) clientLeft();
     }
 }

@@ -6,10 +6,7 @@ import d2o.core.Exchange;
 import d2o.core.Handler;
 import d2o.core.Spool;
 import d2o.http.Failure;
-import d2o.http.Headers;
-import d2o.http.Pump;
 import d2o.http.Target;
-import io.netty.buffer.ByteBuf;
 import java.util.List;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.BiConsumer;
@@ -66,26 +63,13 @@ final class Dispatcher implements Handler {
         Spool body = exchange.request().hasBody() ? exchange.keepBody() : null;
         Visit visit = new Visit(this, stations.get(exchange.loop().index()), exchange, path, body);
         exchange.attach(visit);
-        if (body == null) Decision.start(visit);
-        else new Pump(body.from(0), new Arrival(visit)).run();
-    }
-
-    /** Only waits for the end of a body, which the spool keeps. */
-    private record Arrival(Visit visit) implements Pump.Sink {
-        @Override
-        public void onChunk(ByteBuf chunk) {
-            visit.bodyLength += chunk.readableBytes();
-            chunk.release();
-        }
-
-        @Override
-        public void onEnd(@Nullable Headers trailers) {
+        if (body == null) {
             Decision.start(visit);
+            return;
         }
-
-        @Override
-        public void onError(Throwable cause) {
-            visit.exchange.fail(Failure.of(cause));
-        }
+        body.whenWhole(exchange, size -> {
+            visit.bodyLength = size;
+            Decision.start(visit);
+        });
     }
 }

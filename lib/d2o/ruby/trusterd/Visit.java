@@ -12,8 +12,8 @@ import d2o.ruby.fiber.Waits;
 import d2o.ruby.isolation.MatchState;
 import d2o.ruby.isolation.Matches;
 import d2o.ruby.rack.BodyReader;
+import d2o.ruby.rack.Gathering;
 import io.netty.buffer.Unpooled;
-import java.nio.ByteBuffer;
 import org.jruby.RubyProc;
 import org.jruby.runtime.ThreadContext;
 import org.jruby.util.ByteList;
@@ -129,8 +129,10 @@ final class Visit {
 
     private byte[] read(ThreadContext context, Spool kept) {
         BodyReader reader = new BodyReader(exchange.loop(), "the request body", () -> kept.from(0));
-        ByteBuffer whole = ByteBuffer.allocate(Math.toIntExact(bodyLength));
-        for (byte[] chunk; whole.hasRemaining() && (chunk = reader.next(context)) != null; ) whole.put(chunk);
-        return whole.array();
+        try (var whole = new Gathering(context, Gathering.Origin.CLIENT, "the request body")) {
+            whole.expect(bodyLength);
+            for (byte[] chunk; (chunk = reader.next(context)) != null; ) whole.add(chunk, 0, chunk.length);
+            return whole.finish();
+        }
     }
 }

@@ -171,8 +171,8 @@ class CallbacksTest {
             connection.send("GET /wait?left HTTP/1.1\r\nhost: a\r\n\r\n");
             Await.until("it to wait", () -> server.get("/waiting").body().equals("1"));
         }
-        awaitLine("access.log", "\"GET /wait?left HTTP/1.1\" 499 0 ");
         server.get("/open?left");
+        awaitLine("access.log", "\"GET /wait?left HTTP/1.1\" 499 0 ");
         assertThat(server.program().stderr()).doesNotContain("ClientLeft");
     }
 

@@ -1,0 +1,99 @@
+package d2o.ruby.rack;
+
+import static java.util.Objects.requireNonNullElse;
+import static org.jruby.api.Error.argumentError;
+
+import d2o.core.Exchange;
+import d2o.http.Authority;
+import d2o.http.FieldNames;
+import d2o.http.Headers;
+import d2o.http.Request;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import org.jruby.RubyArray;
+import org.jruby.RubyHash;
+import org.jruby.RubyString;
+import org.jruby.runtime.ThreadContext;
+import org.jruby.runtime.builtin.IRubyObject;
+import org.jruby.util.ByteList;
+import org.jspecify.annotations.Nullable;
+
+/** The request headers that a script has set or deleted in its env. They hold for the handlers that follow a 399. */
+final class HeaderEdits {
+    private static final String HOST = "host";
+    private static final ByteList PREFIX = ByteList.create("HTTP_");
+    private static final ByteList CONTENT_TYPE = ByteList.create("CONTENT_TYPE");
+
+    private final List<String> names = new ArrayList<>();
+    private final Headers values = new Headers();
+
+    private HeaderEdits() {}
+
+    /**
+     * Null if there are none.
+     *
+     * @param sent the header keys of the env as it was built; this empties it
+     */
+    static @Nullable HeaderEdits between(ThreadContext context, RubyHash sent, RubyHash env) {
+        HeaderEdits edits = new HeaderEdits();
+        env.visitAll(context, (_, _, key, value, _) -> {
+            if (!isHeaderKey(key)) return;
+            IRubyObject before = sent.fastARef(key);
+            if (before != null) sent.fastDelete(key);
+            if (before == null || !isUnchanged(before, value)) edits.add(context, key, value);
+        });
+        sent.visitAll(context, (_, _, key, _, _) -> {
+            if (isHeaderKey(key)) edits.add(context, key, context.nil);
+        });
+        if (env.getInstanceVariable("@deleted_keys") instanceof RubyArray<?> deleted) {
+            for (IRubyObject key : deleted.toJavaArrayMaybeUnsafe()) {
+                if (isHeaderKey(key)) edits.add(context, key, context.nil);
+            }
+        }
+        return edits.names.isEmpty() ? null : edits;
+    }
+
+    /** The header that an env key such as {@code HTTP_X_USER} stands for. */
+    static String nameOf(String key) {
+        return (key.startsWith("HTTP_") ? key.substring("HTTP_".length()) : key)
+                .replace('_', '-')
+                .toLowerCase(Locale.ROOT);
+    }
+
+    /** Called on the loop. */
+    void applyTo(Exchange exchange) {
+        Request request = exchange.request();
+        Headers headers = request.headers().copy().removeIf(this::isEdited);
+        // Or the client could have a proxy drop the script's header, by naming it as one for this hop.
+        List<String> forThisHop = headers.tokens("connection");
+        if (forThisHop.removeIf(this::isEdited)) headers.set("connection", String.join(", ", forThisHop));
+        String authority = requireNonNullElse(values.get(HOST), request.authority());
+        exchange.replaceHead(authority, headers.addAll(values).remove(HOST));
+    }
+
+    private boolean isEdited(CharSequence name) {
+        return names.stream().anyMatch(edited -> FieldNames.alike(name, edited));
+    }
+
+    private void add(ThreadContext context, IRubyObject key, IRubyObject value) {
+        String name = nameOf(Strings.octets(key));
+        // The body has its own length, and Rack 2 keeps the protocol in HTTP_VERSION.
+        if (name.equals("content-length") || name.equals("version") || Headers.isHopByHop(name)) return;
+        if (name.equals(HOST) && !value.isNil() && Authority.parse(Strings.octets(value)) == null)
+            throw argumentError(context, "invalid HTTP_HOST " + value.inspect(context));
+        names.add(name);
+        if (!value.isNil()) RackHeaders.add(context, values, name, value);
+    }
+
+    private static boolean isHeaderKey(IRubyObject key) {
+        return key instanceof RubyString text
+                && (text.getByteList().startsWith(PREFIX) || text.getByteList().equal(CONTENT_TYPE));
+    }
+
+    private static boolean isUnchanged(IRubyObject before, IRubyObject now) {
+        return now instanceof RubyString text
+                && RackHeaders.isToBeSent(before) == RackHeaders.isToBeSent(now)
+                && before.asString().getByteList().equal(text.getByteList());
+    }
+}

@@ -1,0 +1,33 @@
+package d2o.ruby.stock;
+
+import d2o.ruby.fiber.Job;
+import d2o.ruby.fiber.MemoryAccount;
+import d2o.ruby.fiber.ParseCost;
+import d2o.ruby.fiber.RubyErrors;
+import d2o.ruby.fiber.ScriptMemory;
+import org.jruby.RubyString;
+import org.jruby.anno.JRubyMethod;
+import org.jruby.runtime.ThreadContext;
+import org.jruby.runtime.builtin.IRubyObject;
+import org.jruby.util.ByteList;
+
+/** What {@code JSON.parse} asks before it reads a long text, which may have come in parts or from a socket. */
+public final class JsonBounds {
+    private JsonBounds() {}
+
+    @JRubyMethod(name = "await_room_for_json", meta = true)
+    public static IRubyObject awaitRoom(ThreadContext context, IRubyObject self, IRubyObject source) {
+        if (!(source instanceof RubyString text) || text.size() <= ScriptMemory.FREE_BYTES) return context.nil;
+        // What a top level or a thread parses is the operator's own.
+        Job job = Job.current(context);
+        if (job == null || job.exchange() == null) return context.nil;
+        ByteList bytes = text.getByteList();
+        LongNumbers.checkJson(context, bytes);
+        long cost = ParseCost.of(bytes.unsafeBytes(), bytes.begin(), bytes.length());
+        if (cost > ScriptMemory.MAX_PARSE_BYTES)
+            throw RubyErrors.overloaded(
+                    context, "no room for this JSON: " + ScriptMemory.tooMuchToParse(cost) + " (-Xmx)");
+        MemoryAccount.of(context).checkRoomToParse(context, cost, "this JSON");
+        return context.nil;
+    }
+}
