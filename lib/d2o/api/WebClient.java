@@ -9,6 +9,7 @@ import d2o.config.Scope;
 import d2o.core.Io;
 import d2o.core.Loop;
 import d2o.core.Platform;
+import d2o.core.Services;
 import d2o.http.Failure;
 import d2o.http.Url;
 import d2o.log.StreamErrorLog;
@@ -37,13 +38,15 @@ public final class WebClient implements AutoCloseable {
     private final Loop loop = platform.loops().getFirst();
     private final Workers workers = new Workers();
     private final AtomicBoolean closed = new AtomicBoolean();
+    private final Services services;
     private final Client client;
     private final ClientOptions options;
 
     /** Confined to the loop. */
     private final Set<BodyStream> openBodies = new HashSet<>();
 
-    private WebClient(Client client, ClientOptions options) {
+    private WebClient(Services services, Client client, ClientOptions options) {
+        this.services = services;
         this.client = client;
         this.options = options;
     }
@@ -92,7 +95,7 @@ public final class WebClient implements AutoCloseable {
         loop.eventLoop()
                 .submit(() -> List.copyOf(openBodies).forEach(body -> body.abandon(new IOException(CLOSED))))
                 .awaitUninterruptibly();
-        client.close();
+        services.close();
         platform.close();
         workers.close();
         log.close();
@@ -176,7 +179,9 @@ public final class WebClient implements AutoCloseable {
                 throw new ConfigException(e);
             }
             return new WebClient(
-                    Client.of(scope), ClientOptions.from(scope.settings()).withHttp2(http2));
+                    scope.services(),
+                    Client.of(scope),
+                    ClientOptions.from(scope.settings()).withHttp2(http2));
         }
 
         private Builder set(String directive, Object value) {

@@ -16,8 +16,6 @@ import d2o.http.Url;
 import io.netty.channel.Channel;
 import io.netty.util.concurrent.Future;
 import java.net.ConnectException;
-import java.net.InetSocketAddress;
-import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /** Sends requests to backends. Each event loop has its own connections, so nothing here takes a lock. */
@@ -69,15 +67,14 @@ public final class Client implements Service, Reporter {
 
     private final PerLoop<Pools> pools;
 
-    /** @param nameServer null for those of the system */
-    Client(@Nullable InetSocketAddress nameServer) {
-        TlsContexts tls = new TlsContexts();
-        this.pools = new PerLoop<>(loop -> new Pools(loop, new Resolver(loop, nameServer), tls));
+    Client(Dialer dialer) {
+        this.pools = new PerLoop<>(loop -> new Pools(loop, dialer));
     }
 
     /** The config's one client. Only for use while the config is being compiled. */
     public static Client of(Scope scope) {
-        return scope.services().shared(Client.class, () -> new Client(null));
+        Dialer dialer = Dialer.of(scope);
+        return scope.services().shared(Client.class, () -> new Client(dialer));
     }
 
     /**
@@ -100,22 +97,12 @@ public final class Client implements Service, Reporter {
         pools.get(loop).forEach(pool -> rows.add(pool::cells));
     }
 
-    /**
-     * Opens a bare connection, for a protocol other than HTTP. The caller owns it, and adds its handlers in a listener
-     * of the future. Cancelling the future gives up, and nothing else limits the wait.
-     */
-    public Future<Channel> connect(Loop loop, Authority address) {
-        Endpoint endpoint = new Endpoint(address, null, "", 0, "", null);
-        Duration attemptDelay = ClientSettings.ATTEMPT_DELAY.defaultValue();
-        return new Dial<Channel>(pools.get(loop), endpoint, attemptDelay, loop.eventLoop()::newSucceededFuture).start();
-    }
-
-    /** As {@link #connect(Loop, Authority)}, for a connection that counts towards {@code proxy.max-connections}. */
+    /** As {@link Dialer#connect(Loop, Authority)}, for a connection that counts towards {@code proxy.max-connections}. */
     public Future<Channel> connect(Loop loop, Authority address, ClientOptions options) {
         Pools own = pools.get(loop);
         String refusal = own.admitConnection(address, options);
         if (refusal != null) return loop.eventLoop().newFailedFuture(new ConnectException(refusal));
-        Future<Channel> dial = connect(loop, address);
+        Future<Channel> dial = own.dialer().connect(loop, address);
         return dial.addListener(_ -> {
             if (dial.isSuccess()) dial.getNow().closeFuture().addListener(_ -> own.connectionGone(address));
             else own.connectionGone(address);

@@ -19,7 +19,7 @@ public final class ClientSettings {
     static final Setting<Optional<Duration>> CONNECT_TIMEOUT = Setting.withDefault(Optional.empty());
     static final Setting<Optional<Duration>> FIRST_BYTE_TIMEOUT = Setting.withDefault(Optional.empty());
     static final Setting<Duration> KEEPALIVE = Setting.withDefault(Duration.ofSeconds(2));
-    static final Setting<Duration> ATTEMPT_DELAY = Setting.withDefault(Duration.ofMillis(250));
+    static final Setting<Duration> ATTEMPT_DELAY = Setting.withDefault(Dialer.DEFAULT_ATTEMPT_DELAY);
     static final Setting<Boolean> VERIFY_PEER = Setting.withDefault(true);
     static final Setting<Trust> TRUST = Setting.withDefault(Trust.SYSTEM);
     static final Setting<SessionCache> SESSION_CACHE = Setting.withDefault(SessionCache.DEFAULT);

@@ -2,6 +2,7 @@ package d2o.client;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import d2o.core.Connection;
 import d2o.core.Deadline;
 import d2o.core.Io;
 import d2o.core.Loop;
@@ -15,6 +16,7 @@ import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ChannelOption;
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslHandler;
+import io.netty.util.AttributeKey;
 import io.netty.util.concurrent.Future;
 import io.netty.util.concurrent.Promise;
 import java.io.IOException;
@@ -43,10 +45,14 @@ final class Dial<T> {
         }
     }
 
+    /** Set on a channel once its handshake is done. */
+    static final AttributeKey<Connection.Tls> TLS = AttributeKey.valueOf(Dial.class, "tls");
+
     private static final Duration BACKLOG_PAUSE = Duration.ofMillis(10);
 
-    private final Pools pools;
     private final Loop loop;
+    private final Resolver resolver;
+    private final TlsContexts contexts;
     private final Endpoint endpoint;
     private final Duration attemptDelay;
     private final Function<Channel, Future<T>> greeter;
@@ -57,10 +63,17 @@ final class Dial<T> {
     private @Nullable SslContext tls;
 
     /** @param greeter starts the protocol on a channel that is connected and secured */
-    Dial(Pools pools, Endpoint endpoint, Duration attemptDelay, Function<Channel, Future<T>> greeter) {
+    Dial(
+            Loop loop,
+            Resolver resolver,
+            TlsContexts contexts,
+            Endpoint endpoint,
+            Duration attemptDelay,
+            Function<Channel, Future<T>> greeter) {
         this.greeter = greeter;
-        this.pools = pools;
-        this.loop = pools.loop();
+        this.loop = loop;
+        this.resolver = resolver;
+        this.contexts = contexts;
         this.endpoint = endpoint;
         this.attemptDelay = attemptDelay;
         this.result = loop.eventLoop().newPromise();
@@ -82,7 +95,7 @@ final class Dial<T> {
             resolve();
             return;
         }
-        after(pools.tls().get(loop, options, endpoint.triesHttp2()), context -> {
+        after(contexts.get(loop, options, endpoint.triesHttp2()), context -> {
             tls = context;
             resolve();
         });
@@ -95,7 +108,7 @@ final class Dial<T> {
             attempt();
             return;
         }
-        after(pools.resolver().resolve(endpoint.address().bareHost()), addresses -> {
+        after(resolver.resolve(endpoint.address().bareHost()), addresses -> {
             Predicate<InetSocketAddress> gate = endpoint.tunnelGate();
             for (InetAddress address : addresses) {
                 InetSocketAddress candidate =
@@ -151,7 +164,7 @@ final class Dial<T> {
 
     /** TCP tries again by itself when a listener's queue is full. A Unix socket fails with EAGAIN instead. */
     private static boolean isBacklogFull(SocketAddress address, Throwable cause) {
-        return !(address instanceof InetSocketAddress) && Fault.describe(cause).contains("temporarily unavailable");
+        return !(address instanceof InetSocketAddress) && Causes.describe(cause).contains("temporarily unavailable");
     }
 
     private void connected(Channel channel) {
@@ -186,7 +199,7 @@ final class Dial<T> {
         channel.pipeline().addLast(errors).addFirst(handler);
         after(handler.handshakeFuture(), _ -> {
             channel.pipeline().remove(errors);
-            channel.attr(Traffic.TLS).set(Negotiated.by(handler, began));
+            channel.attr(TLS).set(Negotiated.by(handler, began));
             greet(channel);
         });
     }

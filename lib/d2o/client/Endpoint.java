@@ -1,8 +1,6 @@
 package d2o.client;
 
 import d2o.http.Authority;
-import d2o.http.Request;
-import d2o.http.Url;
 import java.net.InetSocketAddress;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -22,22 +20,6 @@ record Endpoint(
         int maxStreams,
         String preamble,
         @Nullable Predicate<InetSocketAddress> tunnelGate) {
-
-    static Endpoint of(Url origin, Request request, ClientOptions options, boolean http2) {
-        return new Endpoint(
-                new Authority(origin.authority().host(), origin.port()),
-                origin.isSecure() ? options.tls : null,
-                origin.isSecure() ? tlsName(origin, request, options) : "",
-                http2 ? options.maxStreams : 0,
-                options.preamble,
-                options.tunnelGate);
-    }
-
-    private static String tlsName(Url origin, Request request, ClientOptions options) {
-        Authority named = options.tlsNamesOrigin ? null : Authority.parse(request.authority());
-        if (named == null) named = origin.authority();
-        return named.unixPath() == null ? named.bareHost() : Client.UNIX_HOST;
-    }
 
     boolean triesHttp2() {
         return maxStreams > 0;

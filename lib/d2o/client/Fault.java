@@ -3,7 +3,6 @@ package d2o.client;
 import d2o.core.Descriptors;
 import d2o.http.Failure;
 import io.netty.channel.ConnectTimeoutException;
-import java.io.FileNotFoundException;
 import java.net.ConnectException;
 import java.net.UnknownHostException;
 import java.security.cert.CertificateException;
@@ -42,19 +41,9 @@ enum Fault {
             if (cause instanceof CertificateException) return UNTRUSTED;
             if (cause instanceof ConnectTimeoutException) return CONNECT_TIMEOUT;
             if (cause instanceof SSLException) fault = HANDSHAKE;
-            if (cause instanceof ConnectException && describe(cause).contains("refused")) return REFUSED;
+            if (cause instanceof ConnectException && Causes.describe(cause).contains("refused")) return REFUSED;
         }
         return fault;
-    }
-
-    /** The innermost cause, which is the one that says most. */
-    static String describe(Throwable failure) {
-        if (failure instanceof FileNotFoundException) return "no such socket";
-        Throwable inner = failure.getCause();
-        if (inner != null && inner.getMessage() != null) return describe(inner);
-        String message = failure.getMessage();
-        if (message == null) return failure.getClass().getSimpleName();
-        return message.length() > 200 ? message.substring(0, 200) + "..." : message;
     }
 
     Failure at(String backend, String reason) {

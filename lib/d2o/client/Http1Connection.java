@@ -207,7 +207,7 @@ final class Http1Connection extends ChannelInboundHandlerAdapter implements Upst
 
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-        lose(Fault.describe(cause));
+        lose(Causes.describe(cause));
     }
 
     private void receive(UpstreamCall call, Object message) {
@@ -218,7 +218,7 @@ final class Http1Connection extends ChannelInboundHandlerAdapter implements Upst
         Throwable fault = ((HttpObject) message).decoderResult().cause();
         if (fault != null) {
             boolean cut = fault instanceof PrematureChannelClosureException;
-            call.onBroken(cut ? Fault.BROKEN : Fault.MALFORMED, Fault.describe(fault));
+            call.onBroken(cut ? Fault.BROKEN : Fault.MALFORMED, Causes.describe(fault));
         } else if (message instanceof HttpResponse head) {
             receiveHead(call, head);
         } else if (phase == Phase.BODY && message instanceof HttpContent content) {

@@ -230,7 +230,7 @@ final class Http2Backend extends Http2ConnectionHandler implements UpstreamConne
             retire();
             return;
         }
-        lose(error == null ? Fault.BROKEN : Fault.MALFORMED, Fault.describe(cause));
+        lose(error == null ? Fault.BROKEN : Fault.MALFORMED, Causes.describe(cause));
         super.onConnectionError(context, outbound, cause, error);
     }
 
@@ -239,7 +239,7 @@ final class Http2Backend extends Http2ConnectionHandler implements UpstreamConne
             ChannelHandlerContext context, boolean outbound, Throwable cause, Http2Exception.StreamException error) {
         Http2CallStream stream = streams.remove(error.streamId());
         if (connection().stream(error.streamId()) != null) super.onStreamError(context, outbound, cause, error);
-        if (stream != null) stream.call().onBroken(outbound ? Fault.BROKEN : Fault.MALFORMED, Fault.describe(cause));
+        if (stream != null) stream.call().onBroken(outbound ? Fault.BROKEN : Fault.MALFORMED, Causes.describe(cause));
         settleSoon();
     }
 

@@ -127,8 +127,8 @@ final class Pool {
     }
 
     private void dial(ClientOptions options) {
-        Future<UpstreamConnection> dial =
-                new Dial<>(pools, endpoint, options.attemptDelay, channel -> greet(channel, options)).start();
+        Future<UpstreamConnection> dial = pools.dialer()
+                .connect(pools.loop(), endpoint, options.attemptDelay, channel -> greet(channel, options));
         dials.add(dial);
         // Each call has its own timer. This one ends a dial that has outlived the call that it was made for.
         Future<?> expiry = pools.loop().schedule(options.connectTimeout.multipliedBy(2), () -> dial.cancel(false));
@@ -170,7 +170,7 @@ final class Pool {
         // A listener may call again at once. That call must get a dial of its own, and not this one's verdict.
         List<UpstreamCall> failed = new ArrayList<>();
         while (dials.size() < dialsNeeded()) failed.add(waiting.removeFirst());
-        failed.forEach(call -> call.onUnreachable(Fault.ofConnecting(cause), Fault.describe(cause)));
+        failed.forEach(call -> call.onUnreachable(Fault.ofConnecting(cause), Causes.describe(cause)));
     }
 
     private void forgetIfUnused() {

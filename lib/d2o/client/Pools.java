@@ -13,34 +13,28 @@ import org.jspecify.annotations.Nullable;
 /** One loop's share of the client. A pool exists only while it has a connection or a call that waits for one. */
 final class Pools {
     private final Loop loop;
-    private final Resolver resolver;
-    private final TlsContexts tls;
+    private final Dialer dialer;
     private final Map<Endpoint, Pool> pools = new HashMap<>();
     private final ConnectionBudget budget = new ConnectionBudget();
 
     private int http2Credit;
     private boolean closed;
 
-    Pools(Loop loop, Resolver resolver, TlsContexts tls) {
+    Pools(Loop loop, Dialer dialer) {
         this.loop = loop;
-        this.resolver = resolver;
-        this.tls = tls;
+        this.dialer = dialer;
     }
 
     Loop loop() {
         return loop;
     }
 
-    Resolver resolver() {
-        return resolver;
-    }
-
-    TlsContexts tls() {
-        return tls;
+    Dialer dialer() {
+        return dialer;
     }
 
     Pool poolFor(Url origin, Request request, ClientOptions options) {
-        Endpoint endpoint = Endpoint.of(origin, request, options, triesHttp2(origin, request, options));
+        Endpoint endpoint = endpoint(origin, request, options, triesHttp2(origin, request, options));
         Pool pool = pools.get(endpoint);
         if (pool == null) {
             pool = new Pool(this, endpoint);
@@ -76,7 +70,22 @@ final class Pools {
     void close() {
         closed = true;
         List.copyOf(pools.values()).forEach(Pool::close);
-        resolver.close();
+    }
+
+    private static Endpoint endpoint(Url origin, Request request, ClientOptions options, boolean http2) {
+        return new Endpoint(
+                new Authority(origin.authority().host(), origin.port()),
+                origin.isSecure() ? options.tls : null,
+                origin.isSecure() ? tlsName(origin, request, options) : "",
+                http2 ? options.maxStreams : 0,
+                options.preamble,
+                options.tunnelGate);
+    }
+
+    private static String tlsName(Url origin, Request request, ClientOptions options) {
+        Authority named = options.tlsNamesOrigin ? null : Authority.parse(request.authority());
+        if (named == null) named = origin.authority();
+        return named.unixPath() == null ? named.bareHost() : Client.UNIX_HOST;
     }
 
     private boolean triesHttp2(Url origin, Request request, ClientOptions options) {

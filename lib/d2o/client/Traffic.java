@@ -6,13 +6,10 @@ import d2o.http.Headers;
 import d2o.http.Request;
 import d2o.http.Response;
 import io.netty.channel.Channel;
-import io.netty.util.AttributeKey;
 import org.jspecify.annotations.Nullable;
 
 /** What one call sent and received, for logs. Heads count as HTTP/1 spells them, and bodies without their framing. */
 final class Traffic {
-    static final AttributeKey<Connection.Tls> TLS = AttributeKey.valueOf(Traffic.class, "tls");
-
     private Connection.@Nullable Tls tls;
     private long requestHead;
     private long requestBody;
@@ -20,7 +17,7 @@ final class Traffic {
     private long responseBody;
 
     void sentHead(Channel channel, Request request) {
-        tls = channel.attr(TLS).get();
+        tls = channel.attr(Dial.TLS).get();
         requestHead = request.headBytes();
     }
 

@@ -60,4 +60,9 @@ public final class CoreSettings {
     public static final Setting<Optional<Platform>> BASE_PLATFORM = Setting.withDefault(Optional.empty());
 
     private CoreSettings() {}
+
+    static Spool.Options spooling(Settings global) {
+        return new Spool.Options(
+                global.get(TEMP_BUFFER_THRESHOLD), global.get(TEMP_BUFFER_PATH), global.get(TEMP_BUFFER_LIMIT));
+    }
 }

@@ -81,7 +81,7 @@ public final class Exchange implements Body.Meter {
         this.delegationsLeft = site().settings().get(CoreSettings.MAX_DELEGATIONS);
         this.reprocessesLeft = site().settings().get(CoreSettings.MAX_REPROCESSES);
         this.subrequest = false;
-        this.link = loop.exchanges().add(this);
+        this.link = OpenExchanges.ofThisLoop().add(this);
     }
 
     /** A subrequest, which starts out at the same place in the chain as its parent. */
@@ -302,7 +302,7 @@ public final class Exchange implements Body.Meter {
     public Spool keepBody() {
         Spool spool = Spool.behind(request.body());
         if (spool != null) return spool;
-        Spool created = new Spool(loop, site().settings(), request.body(), this);
+        Spool created = new Spool(loop, CoreSettings.spooling(site().settings()), request.body(), this);
         onRelease(() -> created.close(endCause));
         request = request.withBody(created.from(0));
         return created;

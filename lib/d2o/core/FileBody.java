@@ -16,7 +16,7 @@ import java.nio.channels.FileChannel;
 import org.jspecify.annotations.Nullable;
 
 /** A part of a large file, read a chunk at a time unless the transport can send it as a region. */
-public final class FileBody implements Body {
+public final class FileBody implements Body, ReadQueue.Reader {
     /** Chunks start small and double, so that a client which takes nothing ties up little memory. */
     private static final int FIRST_CHUNK_BYTES = 16 * 1024;
 
@@ -93,7 +93,8 @@ public final class FileBody implements Body {
     }
 
     /** It is this body's turn in the {@link ReadQueue}. */
-    Future<?> startRead() {
+    @Override
+    public Future<?> startRead() {
         Receiver receiver = requireNonNull(reader);
         long from = position;
         // A power of two, which is what the allocator would round up to anyway.

@@ -18,7 +18,6 @@ public final class Loop implements Executor {
     private final int index;
     private final EventLoop eventLoop;
     private final ReadQueue fileReads = new ReadQueue();
-    private final OpenExchanges exchanges = new OpenExchanges();
     private final MemoryBudget memory = new MemoryBudget(this);
     private final Deferred deferred = new Deferred(this);
     private final WallClock clock = new WallClock();
@@ -40,11 +39,6 @@ public final class Loop implements Executor {
 
     public EventLoop eventLoop() {
         return eventLoop;
-    }
-
-    /** For use on this loop only. */
-    public OpenExchanges exchanges() {
-        return exchanges;
     }
 
     /** For use on this loop only. */

@@ -1,5 +1,6 @@
 package d2o.core;
 
+import io.netty.util.concurrent.FastThreadLocal;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -27,9 +28,21 @@ public final class OpenExchanges {
         }
     }
 
+    private static final FastThreadLocal<OpenExchanges> CURRENT = new FastThreadLocal<>() {
+        @Override
+        protected OpenExchanges initialValue() {
+            return new OpenExchanges();
+        }
+    };
+
     private final Link ends = new Link(null);
 
-    OpenExchanges() {}
+    private OpenExchanges() {}
+
+    /** Call it on the loop itself, not on a Fiber. */
+    public static OpenExchanges ofThisLoop() {
+        return CURRENT.get();
+    }
 
     Link add(Exchange exchange) {
         Link link = new Link(exchange);

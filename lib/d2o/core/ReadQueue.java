@@ -9,11 +9,16 @@ import java.util.SequencedSet;
  * overflow the pool for blocking work, and fill memory with chunks faster than the loop can send them.
  */
 final class ReadQueue {
+    interface Reader {
+        /** Called when it is this reader's turn. The next one may start once the future is done. */
+        Future<?> startRead();
+    }
+
     private static final int MAX_RUNNING = 64;
     private static final int SHARED_BYTES = 16 << 20;
 
     /** A body has one read open at a time, so the open streams bound this. */
-    private final SequencedSet<FileBody> waiting = new LinkedHashSet<>();
+    private final SequencedSet<Reader> waiting = new LinkedHashSet<>();
 
     private int running;
     private int bodies;
@@ -28,12 +33,12 @@ final class ReadQueue {
         return SHARED_BYTES / bodies;
     }
 
-    void add(FileBody body) {
+    void add(Reader body) {
         waiting.add(body);
         startNext();
     }
 
-    void leave(FileBody body) {
+    void leave(Reader body) {
         bodies--;
         waiting.remove(body);
     }

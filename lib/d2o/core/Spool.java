@@ -11,10 +11,12 @@ import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
 import io.netty.util.concurrent.Future;
 import java.io.EOFException;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -27,13 +29,19 @@ public final class Spool {
     private static final int CHUNK_BYTES = 64 * 1024;
     private static final int NEVER_SPILLS = 1 << 30;
 
+    /**
+     * @param threshold how many bytes stay in memory
+     * @param limit the value of {@code temp-buffer-limit}
+     */
+    record Options(long threshold, Path folder, long limit) {}
+
     private record Expectation(long size, CompletableFuture<Long> outcome) {}
 
     private final Loop loop;
     private final Body source;
     private final Body.Meter meter;
     private final int memoryLimit;
-    private final Settings global;
+    private final Options options;
     private final List<Expectation> expectations = new ArrayList<>(1);
     private final List<Reader> waiting = new ArrayList<>(1);
 
@@ -53,12 +61,12 @@ public final class Spool {
     private @Nullable Headers trailers;
     private @Nullable Throwable failure;
 
-    Spool(Loop loop, Settings global, Body source, Body.Meter meter) {
+    Spool(Loop loop, Options options, Body source, Body.Meter meter) {
         this.meter = meter;
         this.loop = loop;
         this.source = source;
-        this.memoryLimit = (int) Math.min(global.get(CoreSettings.TEMP_BUFFER_THRESHOLD), NEVER_SPILLS);
-        this.global = global;
+        this.memoryLimit = (int) Math.min(options.threshold(), NEVER_SPILLS);
+        this.options = options;
     }
 
     /** The spool of which {@code body} is an unread view from the start, if it is one. */
@@ -92,10 +100,10 @@ public final class Spool {
         return outcome;
     }
 
-    /** Runs {@code next} with the body's size once it has all arrived. If it breaks off, the exchange fails instead. */
-    public void whenWhole(Exchange exchange, LongConsumer next) {
+    /** Runs {@code next} with the body's size once it has all arrived. If it breaks off, {@code broken} runs instead. */
+    public void whenWhole(Consumer<Failure> broken, LongConsumer next) {
         fill(Long.MAX_VALUE).thenAccept(next::accept).exceptionally(failed -> {
-            exchange.fail(Failure.of(requireNonNullElse(failed.getCause(), failed)));
+            broken.accept(Failure.of(requireNonNullElse(failed.getCause(), failed)));
             return null;
         });
     }
@@ -149,7 +157,7 @@ public final class Spool {
             pulled(bytes.length, null);
             return;
         }
-        SpoolFile disk = file == null ? new SpoolFile(loop.platform(), global) : file;
+        SpoolFile disk = file == null ? new SpoolFile(loop.platform(), options) : file;
         file = disk;
         Future<Integer> written = loop.offload(() -> disk.append(bytes));
         written.addListener(_ -> {

@@ -33,10 +33,10 @@ final class SpoolFile {
     private @Nullable FileChannel channel;
     private boolean closed;
 
-    SpoolFile(Platform platform, Settings global) {
+    SpoolFile(Platform platform, Spool.Options options) {
         this.platform = platform;
-        this.folder = global.get(CoreSettings.TEMP_BUFFER_PATH);
-        this.configuredLimit = global.get(CoreSettings.TEMP_BUFFER_LIMIT);
+        this.folder = options.folder();
+        this.configuredLimit = options.limit();
     }
 
     /** Returns the number of bytes, or throws a {@link Failure}. */

@@ -2,6 +2,7 @@ package d2o.server;
 
 import d2o.core.Exchange;
 import d2o.core.Loop;
+import d2o.core.OpenExchanges;
 import d2o.core.Site;
 import d2o.http.Failure;
 import io.netty.util.concurrent.Future;
@@ -52,7 +53,7 @@ final class Lane {
     /** Whether {@code site} has a request here, or may still get one. */
     Future<Boolean> serves(Site site) {
         return loop.eventLoop()
-                .submit(() -> !loop.exchanges().of(site).isEmpty()
+                .submit(() -> !OpenExchanges.ofThisLoop().of(site).isEmpty()
                         || members.stream().anyMatch(guest -> guest.passage().leadsTo(site)));
     }
 
@@ -60,7 +61,7 @@ final class Lane {
     Future<Integer> abandon(Site site) {
         return loop.eventLoop().submit(() -> {
             Failure cause = Failure.client(503, "a reload ended the request");
-            List<Exchange> open = loop.exchanges().of(site);
+            List<Exchange> open = OpenExchanges.ofThisLoop().of(site);
             for (Exchange exchange : open) {
                 exchange.transport().abort(cause);
                 exchange.end(cause);

@@ -8,13 +8,10 @@ import d2o.core.Need;
 import d2o.core.Platform;
 import d2o.core.Settings;
 import io.netty.channel.Channel;
-import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.ServerChannel;
-import io.netty.util.NetUtil;
-import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
@@ -90,7 +87,7 @@ final class Listener extends ChannelInboundHandlerAdapter implements Port {
         return entrance()
                 .listen()
                 .port()
-                .error("cannot listen on " + entrance().endpoint() + ": " + reason(cause))
+                .error("cannot listen on " + entrance().endpoint() + ": " + Sockets.reason(cause))
                 .in("listen");
     }
 
@@ -113,14 +110,14 @@ final class Listener extends ChannelInboundHandlerAdapter implements Port {
     private void bind(ServerChannel own) throws IOException {
         own.config().setAutoRead(false);
         setReceiveBuffer(own);
-        await(acceptor.eventLoop().register(own));
+        Sockets.await(acceptor.eventLoop().register(own));
         SocketFile file = entrance().listen().socketFile();
         if (file != null) {
             file.clearStale();
-            await(own.bind(io.unixAddress(file.path().toString())));
+            Sockets.await(own.bind(io.unixAddress(file.path().toString())));
             file.applyOwnerAndMode();
         } else if (entrance().endpoint() instanceof Endpoint.Tcp tcp) {
-            await(own.bind(new InetSocketAddress(tcp.address(), tcp.port())));
+            Sockets.await(own.bind(new InetSocketAddress(tcp.address(), tcp.port())));
         }
     }
 
@@ -176,13 +173,7 @@ final class Listener extends ChannelInboundHandlerAdapter implements Port {
     public String url() {
         if (!(address() instanceof InetSocketAddress tcp))
             return "unix:" + entrance().endpoint();
-        return url(entrance().listen().tls() == null ? "http" : "https", tcp);
-    }
-
-    static String url(String scheme, InetSocketAddress address) {
-        String host =
-                address.getAddress().isAnyLocalAddress() ? "localhost" : NetUtil.toAddressString(address.getAddress());
-        return scheme + "://" + NetUtil.toSocketAddressString(host, address.getPort()) + "/";
+        return Sockets.url(entrance().listen().tls() == null ? "http" : "https", tcp);
     }
 
     @Override
@@ -220,18 +211,6 @@ final class Listener extends ChannelInboundHandlerAdapter implements Port {
 
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-        acceptor.failed("cannot accept on " + entrance().endpoint() + ": " + reason(cause));
-    }
-
-    static void await(ChannelFuture step) throws IOException {
-        Throwable cause = step.awaitUninterruptibly().cause();
-        if (cause != null) throw cause instanceof IOException io ? io : new IOException(cause.toString(), cause);
-    }
-
-    /** The system's own words, without the name of the call that each transport adds in its own way. */
-    static String reason(Throwable cause) {
-        if (cause instanceof FileNotFoundException) return "No such file or directory";
-        String reason = cause instanceof IOException io ? ConfigError.reason(io) : cause.toString();
-        return reason.replaceFirst("^[\\w ]+\\(\\.\\.\\) failed.*?: ", "");
+        acceptor.failed("cannot accept on " + entrance().endpoint() + ": " + Sockets.reason(cause));
     }
 }

@@ -62,7 +62,7 @@ final class QuicListener implements Port {
         } catch (IOException e) {
             close();
             throw listen.port()
-                    .error("cannot listen on " + endpoint + ": " + Listener.reason(e))
+                    .error("cannot listen on " + endpoint + ": " + Sockets.reason(e))
                     .in("listen");
         }
     }
@@ -74,7 +74,7 @@ final class QuicListener implements Port {
 
     @Override
     public String url() {
-        return Listener.url("https", sockets.address()) + " (QUIC)";
+        return Sockets.url("https", sockets.address()) + " (QUIC)";
     }
 
     @Override

@@ -67,10 +67,10 @@ final class QuicSockets {
             Channel socket = open(endpoint, listen);
             boolean first = sockets.isEmpty();
             sockets.add(socket);
-            Listener.await(loop.eventLoop().register(socket));
+            Sockets.await(loop.eventLoop().register(socket));
             // The first binds alone, so that a port which another server shares in this way still counts as busy.
             if (!first) socket.config().setOption(UnixChannelOption.SO_REUSEPORT, true);
-            Listener.await(socket.bind(first ? new InetSocketAddress(endpoint.address(), endpoint.port()) : address()));
+            Sockets.await(socket.bind(first ? new InetSocketAddress(endpoint.address(), endpoint.port()) : address()));
             if (first && loops.size() > 1) socket.config().setOption(UnixChannelOption.SO_REUSEPORT, true);
             // One after the other, as the dispatcher numbers them in this order.
             loop.eventLoop()

@@ -23,13 +23,13 @@ final class Transplant {
     /** Takes ownership of {@code socket}. The channel must be new, and not read by itself. */
     static void into(ServerChannel channel, int socket, boolean unix, Io io, EventLoop loop) throws IOException {
         try {
-            Listener.await(loop.register(channel));
+            Sockets.await(loop.register(channel));
             if (unix) bindUnix(channel, io);
-            else Listener.await(channel.bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0)));
+            else Sockets.await(channel.bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0)));
             // A poller knows the socket behind a descriptor, whereas io_uring is given the number each time.
-            if (io != Io.IO_URING) Listener.await(channel.deregister());
+            if (io != Io.IO_URING) Sockets.await(channel.deregister());
             Libc.call("dup2", socket, descriptorOf(channel));
-            if (io != Io.IO_URING) Listener.await(loop.register(channel));
+            if (io != Io.IO_URING) Sockets.await(loop.register(channel));
         } finally {
             Libc.call("close", socket);
         }
@@ -39,7 +39,7 @@ final class Transplant {
         Path folder = Files.createTempDirectory("d2o-");
         Path file = folder.resolve("s");
         try {
-            Listener.await(channel.bind(io.unixAddress(file.toString())));
+            Sockets.await(channel.bind(io.unixAddress(file.toString())));
         } finally {
             Files.deleteIfExists(file);
             Files.delete(folder);

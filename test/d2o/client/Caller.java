@@ -96,6 +96,7 @@ final class Caller implements AutoCloseable {
 
     private final Platform platform;
     private final Client client;
+    private final Dialer dialer;
 
     Caller() {
         this(Io.EPOLL.unavailability() == null ? Io.EPOLL : Io.NIO, null);
@@ -103,7 +104,8 @@ final class Caller implements AutoCloseable {
 
     Caller(Io io, @Nullable InetSocketAddress nameServer) {
         platform = new Platform(io, 1, System.err::println);
-        client = new Client(nameServer);
+        dialer = new Dialer(nameServer);
+        client = new Client(dialer);
     }
 
     static ClientOptions options(String... directives) {
@@ -180,6 +182,7 @@ final class Caller implements AutoCloseable {
     @Override
     public void close() {
         client.close();
+        dialer.close();
         platform.close();
     }
 }

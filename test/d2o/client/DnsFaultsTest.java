@@ -53,6 +53,6 @@ class DnsFaultsTest {
                 Directive.named("name-server")
                         .does(
                                 Directive.Phase.FIRST,
-                                (_, scope) -> scope.services().add(new Client(names.address()))));
+                                (_, scope) -> scope.services().add(new Dialer(names.address()))));
     }
 }

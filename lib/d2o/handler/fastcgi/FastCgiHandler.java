@@ -27,7 +27,7 @@ record FastCgiHandler(Backend backend, Params params, boolean runsScripts) imple
     /** An application reads {@code CONTENT_LENGTH} bytes, so a body of unknown length must first arrive whole. */
     private void measureThenCall(Exchange exchange) {
         Spool spool = exchange.keepBody();
-        spool.whenWhole(exchange, _ -> call(exchange, spool.from(0)));
+        spool.whenWhole(exchange::fail, _ -> call(exchange, spool.from(0)));
     }
 
     private void call(Exchange exchange, Body body) {

@@ -17,9 +17,6 @@ import org.jspecify.annotations.Nullable;
  * a Fiber that has written to another request's client, or a thread that has written to two clients at a time.
  */
 public final class Backpressure {
-    /** How much a writer may send before it looks whether the client keeps up. */
-    public static final int WINDOW_BYTES = 64 * 1024;
-
     /** After so much, a broadcaster lets the loop send it, and count what is left towards {@code max-client-memory}. */
     private static final int BURST_BYTES = 1 << 20;
 
@@ -83,7 +80,7 @@ public final class Backpressure {
     public boolean afterWriting(ThreadContext context, long bytes, BooleanSupplier awaitClient) {
         Writer writer = Writer.of(context);
         writer.unconfirmed += bytes;
-        if (writer.unconfirmed < (writer.broadcasts ? BURST_BYTES : WINDOW_BYTES)) return true;
+        if (writer.unconfirmed < (writer.broadcasts ? BURST_BYTES : SendQueue.WINDOW_BYTES)) return true;
         writer.unconfirmed = 0;
         BooleanSupplier wait = writer.broadcasts ? () -> awaitLoop(context) : awaitClient;
         if (!writer.postpones) return wait.getAsBoolean();

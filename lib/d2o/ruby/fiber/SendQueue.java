@@ -7,6 +7,9 @@ import io.netty.buffer.ByteBuf;
 
 /** What a script has written to one client, and the client has not taken yet. Confined to the loop. */
 public final class SendQueue {
+    /** How much a writer may send before it looks whether the client keeps up. */
+    public static final int WINDOW_BYTES = 64 * 1024;
+
     private static final int MAX_MEBIBYTES = 8;
 
     /** Roughly what keeping one buffer costs, so that tiny messages are bounded too. */

@@ -32,7 +32,7 @@ public final class RackCall extends Job {
         /** Called on the exchange's loop. */
         public void serve(Exchange exchange) {
             if (exchange.request().hasBody() && bridge.hasManyFibersOnUploads()) {
-                exchange.keepBody().whenWhole(exchange, _ -> start(exchange));
+                exchange.keepBody().whenWhole(exchange::fail, _ -> start(exchange));
             } else {
                 start(exchange);
             }

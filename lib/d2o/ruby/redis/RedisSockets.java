@@ -1,6 +1,6 @@
 package d2o.ruby.redis;
 
-import d2o.client.Client;
+import d2o.client.Dialer;
 import d2o.config.Scope;
 import d2o.core.Loop;
 import d2o.core.PerLoop;
@@ -18,19 +18,19 @@ public final class RedisSockets implements Service {
 
     private static final int LIMIT = 4096;
 
-    private final Client client;
+    private final Dialer dialer;
 
     /** The most recently used come last. */
     private final PerLoop<SequencedSet<Link>> open = new PerLoop<>(_ -> new LinkedHashSet<>());
 
-    private RedisSockets(Client client) {
-        this.client = client;
+    private RedisSockets(Dialer dialer) {
+        this.dialer = dialer;
     }
 
     /** Only for use while the config is being compiled. */
     public static RedisSockets of(Scope scope) {
-        Client client = Client.of(scope);
-        return scope.services().shared(RedisSockets.class, () -> new RedisSockets(client));
+        Dialer dialer = Dialer.of(scope);
+        return scope.services().shared(RedisSockets.class, () -> new RedisSockets(dialer));
     }
 
     /** Returns null at the limit. */
@@ -43,7 +43,7 @@ public final class RedisSockets implements Service {
         if (links.size() >= LIMIT) return null;
         Link link = new Link(loop, options, links::remove);
         links.add(link);
-        link.open(client.connect(loop, options.address()));
+        link.open(dialer.connect(loop, options.address()));
         return link;
     }
 

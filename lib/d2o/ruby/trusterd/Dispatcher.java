@@ -67,7 +67,7 @@ final class Dispatcher implements Handler {
             Decision.start(visit);
             return;
         }
-        body.whenWhole(exchange, size -> {
+        body.whenWhole(exchange::fail, size -> {
             visit.bodyLength = size;
             Decision.start(visit);
         });

@@ -12,7 +12,6 @@ import d2o.http.Failure;
 import d2o.http.Headers;
 import d2o.http.Pipe;
 import d2o.http.Pump;
-import d2o.ruby.fiber.Backpressure;
 import d2o.ruby.fiber.SendQueue;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
@@ -45,7 +44,7 @@ public final class Session implements Pump.Sink, Pipe.Source, FrameCodec.Listene
     public record Closure(int code, String reason) {}
 
     /** How much may wait in each direction before whoever produces it must pause. */
-    private static final int WINDOW_BYTES = Backpressure.WINDOW_BYTES;
+    private static final int WINDOW_BYTES = SendQueue.WINDOW_BYTES;
 
     private final Exchange exchange;
     private final Loop loop;
