@@ -3,9 +3,9 @@ package d2o;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import d2o.config.ConfigFuzzing;
-import d2o.core.LinkFuzzing;
 import d2o.handler.fastcgi.RecordFuzzing;
 import d2o.handler.file.RangeFuzzing;
+import d2o.http.LinkFuzzing;
 import d2o.log.FormatFuzzing;
 import d2o.protocol.http2.CasperFuzzing;
 import d2o.ruby.EsiFuzzing;

@@ -1,8 +1,8 @@
 package d2o.api;
 
-import d2o.core.Loop;
 import d2o.http.Body;
 import d2o.http.Headers;
+import d2o.loop.Loop;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
 import java.io.IOException;

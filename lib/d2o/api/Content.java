@@ -1,7 +1,7 @@
 package d2o.api;
 
-import d2o.core.Loop;
 import d2o.http.Body;
+import d2o.loop.Loop;
 import java.io.ByteArrayInputStream;
 import java.io.InputStream;
 
@@ -12,7 +12,7 @@ sealed interface Content {
     InputStream stream();
 
     /** The caller owns the result. */
-    Body toBody(Loop loop, Workers workers);
+    Body toBody(Loop loop, HandlerThreads workers);
 
     /** Can be sent any number of times. */
     final class Bytes implements Content {
@@ -36,14 +36,14 @@ sealed interface Content {
         }
 
         @Override
-        public Body toBody(Loop loop, Workers workers) {
+        public Body toBody(Loop loop, HandlerThreads workers) {
             return bytes.length == 0 ? Body.EMPTY : Body.of(bytes);
         }
     }
 
     record Streamed(InputStream stream, long length) implements Content {
         @Override
-        public Body toBody(Loop loop, Workers workers) {
+        public Body toBody(Loop loop, HandlerThreads workers) {
             return StreamSource.bodyOf(this, loop, workers);
         }
     }

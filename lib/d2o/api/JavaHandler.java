@@ -11,12 +11,13 @@ import java.io.PrintWriter;
 import java.io.StringWriter;
 
 /** Takes an exchange from its loop to the program's {@link Handler}, and the answer back. */
-record JavaHandler(Handler handler, Workers workers) implements d2o.core.Handler {
+record JavaHandler(Handler handler, HandlerThreads workers) implements d2o.core.Handler {
     @Override
     public void handle(Exchange exchange) {
         Request request = Request.receivedIn(exchange, content(exchange));
         if (workers.tryRunHandler(() -> exchange.loop().execute(call(request, exchange)))) return;
-        exchange.fail(Failure.server(503, "Service Unavailable", Workers.MAX_HANDLERS + " Java handlers are running"));
+        exchange.fail(
+                Failure.server(503, "Service Unavailable", HandlerThreads.MAX_HANDLERS + " Java handlers are running"));
     }
 
     private static Content content(Exchange exchange) {

@@ -1,9 +1,9 @@
 package d2o.api;
 
-import d2o.core.Loop;
 import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.http.Pipe;
+import d2o.loop.Loop;
 import io.netty.buffer.Unpooled;
 import java.io.IOException;
 import java.io.InputStream;
@@ -16,18 +16,18 @@ final class StreamSource implements Pipe.Source {
 
     private final InputStream stream;
     private final Loop loop;
-    private final Workers workers;
+    private final HandlerThreads workers;
     private final Pipe pipe;
     private @Nullable Future<?> reading;
 
-    private StreamSource(Content.Streamed content, Loop loop, Workers workers) {
+    private StreamSource(Content.Streamed content, Loop loop, HandlerThreads workers) {
         this.stream = content.stream();
         this.loop = loop;
         this.workers = workers;
         this.pipe = new Pipe(content.length(), this);
     }
 
-    static Body bodyOf(Content.Streamed content, Loop loop, Workers workers) {
+    static Body bodyOf(Content.Streamed content, Loop loop, HandlerThreads workers) {
         return new StreamSource(content, loop, workers).pipe;
     }
 

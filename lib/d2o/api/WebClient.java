@@ -6,13 +6,13 @@ import d2o.client.ClientSettings;
 import d2o.config.ConfigError;
 import d2o.config.Node;
 import d2o.config.Scope;
-import d2o.core.Io;
-import d2o.core.Loop;
-import d2o.core.Platform;
-import d2o.core.Services;
+import d2o.core.service.Services;
 import d2o.http.Failure;
 import d2o.http.Url;
 import d2o.log.StreamErrorLog;
+import d2o.loop.IoTransport;
+import d2o.loop.Loop;
+import d2o.loop.Platform;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -34,9 +34,10 @@ public final class WebClient implements AutoCloseable {
     private static final String CLOSED = "the client was closed";
 
     private final StreamErrorLog log = new StreamErrorLog(System.err);
-    private final Platform platform = new Platform(Io.EPOLL.unavailability() == null ? Io.EPOLL : Io.NIO, 1, log);
+    private final Platform platform =
+            new Platform(IoTransport.EPOLL.unavailability() == null ? IoTransport.EPOLL : IoTransport.NIO, 1, log);
     private final Loop loop = platform.loops().getFirst();
-    private final Workers workers = new Workers();
+    private final HandlerThreads workers = new HandlerThreads();
     private final AtomicBoolean closed = new AtomicBoolean();
     private final Services services;
     private final Client client;
@@ -185,7 +186,7 @@ public final class WebClient implements AutoCloseable {
         }
 
         private Builder set(String directive, Object value) {
-            directives.add(Directives.entry(directive, value));
+            directives.add(BuilderDirectives.entry(directive, value));
             return this;
         }
     }

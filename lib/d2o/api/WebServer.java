@@ -1,9 +1,9 @@
 package d2o.api;
 
 import d2o.config.ConfigError;
-import d2o.config.ConfigFile;
 import d2o.config.Node;
 import d2o.config.Scope;
+import d2o.config.yaml.ConfigFile;
 import d2o.http.Authority;
 import d2o.log.StreamErrorLog;
 import d2o.server.Features;
@@ -153,26 +153,26 @@ public final class WebServer implements AutoCloseable {
          * @param value as in YAML: a string, number, boolean or {@link Path}, or a list or map of such values
          */
         public Builder directive(String name, Object value) {
-            directives.add(Directives.entry(name, value));
+            directives.add(BuilderDirectives.entry(name, value));
             return this;
         }
 
         /** Adds a directive to a path, such as {@code file.dir}. A setting must come before its handler. */
         public Builder directive(String path, String name, Object value) {
-            return mount(path, Directives.entry(name, value));
+            return mount(path, BuilderDirectives.entry(name, value));
         }
 
         /** Adds a Java handler to a path and to all below it. */
         public Builder handle(String path, Handler handler) {
             return mount(
                     path,
-                    scope -> scope.addHandler(
-                            new JavaHandler(handler, scope.services().shared(Workers.class, Workers::new))));
+                    scope -> scope.addHandler(new JavaHandler(
+                            handler, scope.services().shared(HandlerThreads.class, HandlerThreads::new))));
         }
 
         /** Adds a Ruby handler: source whose last value is a Rack app, as for {@code mruby.handler}. */
         public Builder ruby(String path, String source) {
-            return mount(path, Directives.ruby(path, source));
+            return mount(path, BuilderDirectives.ruby(path, source));
         }
 
         /** Where errors and notices go, from a thread of the server's. It is not closed. Default: standard error. */

@@ -1,5 +1,6 @@
 package d2o.cli;
 
+import d2o.cli.process.ExitCode;
 import d2o.handler.fastcgi.Gateway;
 import java.io.IOException;
 import java.net.ConnectException;

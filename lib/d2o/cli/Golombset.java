@@ -2,9 +2,10 @@ package d2o.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import d2o.cli.process.ExitCode;
 import d2o.protocol.golomb.GolombReader;
 import d2o.protocol.golomb.GolombWriter;
-import d2o.protocol.golomb.Run;
+import d2o.protocol.golomb.UnaryBit;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.concurrent.Callable;
@@ -76,14 +77,14 @@ public final class Golombset implements Callable<Integer> {
         long[] keys = parse(text);
         long meanGap = keys.length == 0 ? 0 : keys[keys.length - 1] / keys.length;
         int remainderBits = Math.max(0, Long.SIZE - 1 - Long.numberOfLeadingZeros(meanGap));
-        return new GolombWriter(Run.ONES)
+        return new GolombWriter(UnaryBit.ONES)
                 .writeBits(remainderBits, HEADER_BITS)
                 .writeKeys(keys, remainderBits)
                 .finish();
     }
 
     static String decode(byte[] bytes) {
-        GolombReader reader = new GolombReader(Run.ONES, bytes);
+        GolombReader reader = new GolombReader(UnaryBit.ONES, bytes);
         int remainderBits = (int) reader.readBits(HEADER_BITS);
         if (remainderBits < 0)
             throw new IllegalArgumentException("the input is empty, but even an empty set takes a byte");

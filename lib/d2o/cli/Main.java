@@ -1,8 +1,12 @@
 package d2o.cli;
 
+import d2o.cli.process.Daemon;
+import d2o.cli.process.ExitCode;
+import d2o.cli.process.ForegroundServer;
+import d2o.cli.process.NettyLog;
 import d2o.config.ConfigError;
-import d2o.config.ConfigFile;
 import d2o.config.Scope;
+import d2o.config.yaml.ConfigFile;
 import d2o.server.Features;
 import d2o.server.ProcessSettings;
 import java.io.IOException;
@@ -92,7 +96,7 @@ public final class Main implements Callable<Integer> {
             if (listDirectives) printDirectives();
             else if (test || mode == Mode.TEST) check(load());
             else if (mode == Mode.DAEMON) return serveAsDaemon();
-            else Worker.serve(conf, watch, () -> {});
+            else ForegroundServer.serve(conf, watch, () -> {});
             return ExitCode.OK;
         } catch (ConfigError e) {
             System.err.println(e.report());
@@ -107,7 +111,7 @@ public final class Main implements Callable<Integer> {
     private int serveAsDaemon() {
         try {
             if (Daemon.isThisProcess()) {
-                Worker.serve(conf, watch, Daemon.leaveSession());
+                ForegroundServer.serve(conf, watch, Daemon.leaveSession());
                 return ExitCode.OK;
             }
             if (load().get(ProcessSettings.ERROR_LOG).isEmpty()) {
@@ -134,7 +138,7 @@ public final class Main implements Callable<Integer> {
     }
 
     private static void check(Scope global) {
-        Worker.check(global);
+        ForegroundServer.check(global);
         global.notices().forEach(System.err::println);
         System.out.println("configuration OK");
     }

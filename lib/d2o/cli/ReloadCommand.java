@@ -1,5 +1,8 @@
 package d2o.cli;
 
+import d2o.cli.process.ControlSocket;
+import d2o.cli.process.ExitCode;
+import d2o.cli.process.UnixSocket;
 import d2o.config.ConfigError;
 import d2o.config.User;
 import java.io.IOException;

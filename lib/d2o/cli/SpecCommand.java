@@ -1,7 +1,8 @@
 package d2o.cli;
 
+import d2o.cli.process.ExitCode;
 import d2o.log.StreamErrorLog;
-import d2o.ruby.Specs;
+import d2o.ruby.runtime.SpecRunner;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.util.ArrayList;
@@ -53,7 +54,7 @@ final class SpecCommand implements Callable<Integer> {
         if (seed != null) options.add("--seed=" + seed);
         if (verbose) options.add("--verbose");
         try (var log = new StreamErrorLog(new FileOutputStream(FileDescriptor.err))) {
-            return Specs.run(paths, options, log) ? ExitCode.OK : FAILED;
+            return SpecRunner.run(paths, options, log) ? ExitCode.OK : FAILED;
         }
     }
 }

@@ -1,13 +1,17 @@
 package d2o.cli;
 
+import d2o.cli.process.Daemon;
+import d2o.cli.process.ExitCode;
+import d2o.cli.process.ForegroundServer;
+import d2o.cli.process.NettyLog;
 import d2o.config.ConfigError;
 import d2o.config.Scope;
-import d2o.core.ErrorLog;
-import d2o.core.Product;
 import d2o.log.StreamErrorLog;
-import d2o.ruby.Program;
-import d2o.ruby.trusterd.Session;
-import d2o.server.Trusterd;
+import d2o.loop.ErrorLog;
+import d2o.os.Installation;
+import d2o.ruby.runtime.RubyProgram;
+import d2o.ruby.trusterd.ProgramSession;
+import d2o.server.TrusterdHost;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.IOException;
@@ -80,7 +84,7 @@ public final class TrusterdCommand implements Callable<Integer> {
 
     @Override
     public Integer call() {
-        if (version || versionAndVerbose) System.out.println("trusterd (d2o " + Product.VERSION + ")");
+        if (version || versionAndVerbose) System.out.println("trusterd (d2o " + Installation.VERSION + ")");
         if (copyright) System.out.println("d2o - Copyright (c) the d2o authors");
         boolean hasProgram = !lines.isEmpty() || !words.isEmpty();
         if (version || copyright || (versionAndVerbose && !hasProgram)) return ExitCode.OK;
@@ -94,22 +98,22 @@ public final class TrusterdCommand implements Callable<Integer> {
         }
     }
 
-    private Program program() {
-        Program program = lines.isEmpty()
-                ? Program.inFile(words.getFirst(), words.subList(1, words.size()))
-                : Program.inline(String.join("\n", lines), words);
+    private RubyProgram program() {
+        RubyProgram program = lines.isEmpty()
+                ? RubyProgram.inFile(words.getFirst(), words.subList(1, words.size()))
+                : RubyProgram.inline(String.join("\n", lines), words);
         return verbose || versionAndVerbose ? program.withWarnings() : program;
     }
 
-    private static int check(Program program) {
+    private static int check(RubyProgram program) {
         program.checkSyntax();
         System.out.println("Syntax OK");
         return ExitCode.OK;
     }
 
-    private int run(Program program) {
+    private int run(RubyProgram program) {
         try (var log = new StreamErrorLog(new FileOutputStream(FileDescriptor.err))) {
-            return Session.run(program, new WholeProcess(log, commandLine), log);
+            return ProgramSession.run(program, new WholeProcess(log, commandLine), log);
         }
     }
 
@@ -119,7 +123,7 @@ public final class TrusterdCommand implements Callable<Integer> {
     }
 
     /** Adds what only the owner of a process may do: signals, the change of user, and leaving the terminal. */
-    private static final class WholeProcess extends Trusterd {
+    private static final class WholeProcess extends TrusterdHost {
         private final List<String> commandLine;
         private boolean detaching;
 
@@ -130,7 +134,7 @@ public final class TrusterdCommand implements Callable<Integer> {
 
         @Override
         public void serve(Scope global, Runnable stop, IntConsumer meanwhile) {
-            Worker.serve(global, stop, server -> {
+            ForegroundServer.serve(global, stop, server -> {
                 if (detaching) release();
                 meanwhile.accept(port(server));
             });

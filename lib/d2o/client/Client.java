@@ -1,11 +1,10 @@
 package d2o.client;
 
 import d2o.config.Scope;
-import d2o.core.Loop;
-import d2o.core.PerLoop;
-import d2o.core.Reporter;
-import d2o.core.Service;
 import d2o.core.Timeline.Step;
+import d2o.core.service.Service;
+import d2o.core.service.StatusReporter;
+import d2o.dial.Dialer;
 import d2o.http.Authority;
 import d2o.http.Body;
 import d2o.http.Failure;
@@ -13,13 +12,15 @@ import d2o.http.Headers;
 import d2o.http.Request;
 import d2o.http.Response;
 import d2o.http.Url;
+import d2o.loop.Loop;
+import d2o.loop.PerLoop;
 import io.netty.channel.Channel;
 import io.netty.util.concurrent.Future;
 import java.net.ConnectException;
 import org.jspecify.annotations.Nullable;
 
 /** Sends requests to backends. Each event loop has its own connections, so nothing here takes a lock. */
-public final class Client implements Service, Reporter {
+public final class Client implements Service, StatusReporter {
     /** The name that a backend on a Unix socket is called by. Servers refuse {@code [unix:/path]} as a host. */
     public static final String UNIX_HOST = "localhost";
 
@@ -39,7 +40,7 @@ public final class Client implements Service, Reporter {
         default void onHttp2Stream(int id) {}
 
         /** No connection could be made, so the request has had no effect. Returns where to try next, if anywhere. */
-        default @Nullable Detour onUnreachable(Failure failure) {
+        default @Nullable Failover onUnreachable(Failure failure) {
             return null;
         }
 
@@ -63,12 +64,12 @@ public final class Client implements Service, Reporter {
     }
 
     /** @param request its body is ignored: the call keeps the one that it began with */
-    public record Detour(Url origin, Request request) {}
+    public record Failover(Url origin, Request request) {}
 
-    private final PerLoop<Pools> pools;
+    private final PerLoop<ConnectionPools> pools;
 
     Client(Dialer dialer) {
-        this.pools = new PerLoop<>(loop -> new Pools(loop, dialer));
+        this.pools = new PerLoop<>(loop -> new ConnectionPools(loop, dialer));
     }
 
     /** The config's one client. Only for use while the config is being compiled. */
@@ -89,7 +90,7 @@ public final class Client implements Service, Reporter {
 
     @Override
     public Table table() {
-        return new Table("pools", "Upstream pools", Pool.COLUMNS);
+        return new Table("pools", "Upstream pools", ConnectionPool.COLUMNS);
     }
 
     @Override
@@ -99,7 +100,7 @@ public final class Client implements Service, Reporter {
 
     /** As {@link Dialer#connect(Loop, Authority)}, for a connection that counts towards {@code proxy.max-connections}. */
     public Future<Channel> connect(Loop loop, Authority address, ClientOptions options) {
-        Pools own = pools.get(loop);
+        ConnectionPools own = pools.get(loop);
         String refusal = own.admitConnection(address, options);
         if (refusal != null) return loop.eventLoop().newFailedFuture(new ConnectException(refusal));
         Future<Channel> dial = own.dialer().connect(loop, address);
@@ -111,6 +112,6 @@ public final class Client implements Service, Reporter {
 
     @Override
     public void close() {
-        pools.forEach(Pools::close);
+        pools.forEach(ConnectionPools::close);
     }
 }

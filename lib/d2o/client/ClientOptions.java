@@ -1,6 +1,7 @@
 package d2o.client;
 
 import d2o.core.Settings;
+import d2o.dial.ClientTlsOptions;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Optional;
@@ -18,7 +19,7 @@ public final class ClientOptions {
     final Duration tunnelTimeout;
     final Duration keepalive;
     final Duration attemptDelay;
-    final TlsOptions tls;
+    final ClientTlsOptions tls;
     final boolean tlsNamesOrigin;
     final int readAhead;
     final int http2Ratio;
@@ -36,7 +37,7 @@ public final class ClientOptions {
         this.tunnelTimeout = settings.get(ClientSettings.TUNNEL_TIMEOUT).orElse(ioTimeout);
         this.keepalive = settings.get(ClientSettings.KEEPALIVE);
         this.attemptDelay = settings.get(ClientSettings.ATTEMPT_DELAY);
-        this.tls = new TlsOptions(
+        this.tls = new ClientTlsOptions(
                 settings.get(ClientSettings.VERIFY_PEER),
                 settings.get(ClientSettings.TRUST),
                 settings.get(ClientSettings.SESSION_CACHE));

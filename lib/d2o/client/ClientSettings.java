@@ -1,13 +1,15 @@
 package d2o.client;
 
-import d2o.client.TlsOptions.SessionCache;
 import d2o.config.Attributes;
 import d2o.config.Directive;
 import d2o.config.Feature;
 import d2o.config.Level;
 import d2o.config.Node;
-import d2o.core.Platform;
 import d2o.core.Setting;
+import d2o.dial.ClientTlsOptions.SessionCache;
+import d2o.dial.Dialer;
+import d2o.dial.TrustStore;
+import d2o.loop.Platform;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Optional;
@@ -21,7 +23,7 @@ public final class ClientSettings {
     static final Setting<Duration> KEEPALIVE = Setting.withDefault(Duration.ofSeconds(2));
     static final Setting<Duration> ATTEMPT_DELAY = Setting.withDefault(Dialer.DEFAULT_ATTEMPT_DELAY);
     static final Setting<Boolean> VERIFY_PEER = Setting.withDefault(true);
-    static final Setting<Trust> TRUST = Setting.withDefault(Trust.SYSTEM);
+    static final Setting<TrustStore> TRUST = Setting.withDefault(TrustStore.SYSTEM);
     static final Setting<SessionCache> SESSION_CACHE = Setting.withDefault(SessionCache.DEFAULT);
     static final Setting<Long> READ_AHEAD = Setting.withDefault(256L << 10);
     static final Setting<Integer> HTTP2_RATIO = Setting.withDefault(0);
@@ -78,7 +80,7 @@ public final class ClientSettings {
                     .doc("A PEM file with the certificates that a backend's chain may end in."
                             + " Default: the JDK's trust store.")
                     .example("proxy.ssl.cafile: /etc/ssl/certs/ca-certificates.crt")
-                    .sets(TRUST, Trust::read),
+                    .sets(TRUST, TrustStore::read),
             Directive.named("proxy.ssl.session-cache")
                     .doc("Resumption of TLS sessions with backends: a flag, or a mapping of `lifetime` in seconds"
                             + " and `capacity`. Default: `ON`, with 86400 and 4096.")

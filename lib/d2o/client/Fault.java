@@ -1,7 +1,9 @@
 package d2o.client;
 
-import d2o.core.Descriptors;
+import d2o.dial.Causes;
+import d2o.dial.ConnectAttempt;
 import d2o.http.Failure;
+import d2o.os.Descriptors;
 import io.netty.channel.ConnectTimeoutException;
 import java.net.ConnectException;
 import java.net.UnknownHostException;
@@ -36,7 +38,7 @@ enum Fault {
         if (Descriptors.areUsedUp(failure)) return NO_DESCRIPTOR;
         Fault fault = UNCONNECTED;
         for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
-            if (cause instanceof Dial.ProhibitedException) return PROHIBITED;
+            if (cause instanceof ConnectAttempt.ProhibitedException) return PROHIBITED;
             if (cause instanceof UnknownHostException) return UNRESOLVED;
             if (cause instanceof CertificateException) return UNTRUSTED;
             if (cause instanceof ConnectTimeoutException) return CONNECT_TIMEOUT;

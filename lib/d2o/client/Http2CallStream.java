@@ -21,7 +21,7 @@ final class Http2CallStream implements UpstreamStream {
     /** A slice of a smaller frame would keep a whole receive buffer alive for as long as its reader lags. */
     private static final int MIN_SLICED_BYTES = 4096;
 
-    private final Http2Backend connection;
+    private final Http2ClientConnection connection;
     private final UpstreamCall call;
     private final int id;
     private final long readsAtStart;
@@ -30,7 +30,7 @@ final class Http2CallStream implements UpstreamStream {
     private boolean confirming;
     private boolean accepted;
 
-    Http2CallStream(Http2Backend connection, UpstreamCall call, int id) {
+    Http2CallStream(Http2ClientConnection connection, UpstreamCall call, int id) {
         this.connection = connection;
         this.call = call;
         this.id = id;

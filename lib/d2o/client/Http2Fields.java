@@ -19,9 +19,9 @@ final class Http2Fields {
         Http2Headers block = new DefaultHttp2Headers(false)
                 .method(request.method())
                 .scheme(scheme)
-                .authority(RequestHead.host(request))
+                .authority(RequestHeadRules.host(request))
                 .path(request.target().raw());
-        if (RequestHead.statesLength(request, length)) block.addLong(HttpHeaderNames.CONTENT_LENGTH, length);
+        if (RequestHeadRules.statesLength(request, length)) block.addLong(HttpHeaderNames.CONTENT_LENGTH, length);
         // The one hop-by-hop field that HTTP/2 allows (RFC 9113, 8.2.2). gRPC servers insist on it.
         if (request.headers().hasToken("te", "trailers")) block.add(HttpHeaderNames.TE, HttpHeaderValues.TRAILERS);
         return add(block, request.headers());
@@ -52,7 +52,7 @@ final class Http2Fields {
 
     private static Http2Headers add(Http2Headers block, Headers headers) {
         headers.forEach((name, value) -> {
-            if (Headers.isHopByHop(name) || RequestHead.isComputed(name)) return;
+            if (Headers.isHopByHop(name) || RequestHeadRules.isComputed(name)) return;
             block.add(AsciiString.of(name).toLowerCase(), value);
         });
         return block;

@@ -14,17 +14,17 @@ final class RequestEncoder {
     private RequestEncoder() {}
 
     static ByteBuf head(ByteBufAllocator allocator, Request request, long length, boolean lastOnConnection) {
-        String host = RequestHead.host(request);
+        String host = RequestHeadRules.host(request);
         ByteBuf out = allocator.buffer(512);
         write(out, request.method()).writeByte(' ');
-        write(out, RequestHead.isConnect(request) ? host : request.target().raw());
+        write(out, RequestHeadRules.isConnect(request) ? host : request.target().raw());
         // HTTP/1.0 has no way to frame a body of unknown length.
         write(out, request.version() == Version.HTTP_1_0 && length >= 0 ? " HTTP/1.0\r\n" : " HTTP/1.1\r\n");
         field(out, "host", host);
-        if (lastOnConnection && !RequestHead.asksForTunnel(request)) field(out, "connection", "close");
+        if (lastOnConnection && !RequestHeadRules.asksForTunnel(request)) field(out, "connection", "close");
         // RFC 9110, 10.1.4.
         if (request.headers().contains("te")) field(out, "connection", "te");
-        if (RequestHead.statesLength(request, length)) field(out, "content-length", Long.toString(length));
+        if (RequestHeadRules.statesLength(request, length)) field(out, "content-length", Long.toString(length));
         if (length < 0) field(out, "transfer-encoding", "chunked");
         return fields(out, request.headers());
     }
@@ -44,7 +44,7 @@ final class RequestEncoder {
 
     private static ByteBuf fields(ByteBuf out, Headers headers) {
         for (int i = 0; i < headers.size(); i++) {
-            if (!RequestHead.isComputed(headers.name(i))) field(out, headers.name(i), headers.value(i));
+            if (!RequestHeadRules.isComputed(headers.name(i))) field(out, headers.name(i), headers.value(i));
         }
         return endLine(out);
     }

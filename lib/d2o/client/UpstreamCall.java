@@ -1,8 +1,7 @@
 package d2o.client;
 
-import d2o.client.Client.Detour;
+import d2o.client.Client.Failover;
 import d2o.client.Client.Listener;
-import d2o.core.Deadline;
 import d2o.core.Timeline.Step;
 import d2o.http.Body;
 import d2o.http.Failure;
@@ -11,6 +10,7 @@ import d2o.http.Pipe;
 import d2o.http.Request;
 import d2o.http.Response;
 import d2o.http.Url;
+import d2o.loop.Deadline;
 import io.netty.buffer.ByteBuf;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -32,16 +32,16 @@ final class UpstreamCall implements Client.Call, Pipe.Source {
         DONE
     }
 
-    private final Pools pools;
+    private final ConnectionPools pools;
     private final ClientOptions options;
     private final Listener listener;
     private final Deadline deadline;
-    private final Traffic traffic = new Traffic();
+    private final CallTraffic traffic = new CallTraffic();
     private Url origin;
     private Request request;
-    private Upload upload;
+    private RequestBodySender upload;
     private State state = State.CONNECTING;
-    private @Nullable Pool pool;
+    private @Nullable ConnectionPool pool;
     private @Nullable UpstreamStream stream;
     private @Nullable Pipe download;
 
@@ -55,14 +55,14 @@ final class UpstreamCall implements Client.Call, Pipe.Source {
     private int retries;
     private int informational;
 
-    UpstreamCall(Pools pools, Url origin, Request request, ClientOptions options, Listener listener) {
+    UpstreamCall(ConnectionPools pools, Url origin, Request request, ClientOptions options, Listener listener) {
         this.pools = pools;
         this.origin = origin;
         this.request = request;
         this.options = options;
         this.listener = listener;
         this.deadline = new Deadline(pools.loop(), this::timeOut);
-        this.upload = new Upload(this, request.body());
+        this.upload = new RequestBodySender(this, request.body());
     }
 
     void start() {
@@ -103,13 +103,13 @@ final class UpstreamCall implements Client.Call, Pipe.Source {
         if (state == State.DONE) return;
         Failure failure = fault.at(origin.origin(), reason);
         leavePool();
-        Detour detour = listener.onUnreachable(failure);
-        if (detour == null || state == State.DONE) {
+        Failover failover = listener.onUnreachable(failure);
+        if (failover == null || state == State.DONE) {
             fail(failure);
             return;
         }
-        origin = detour.origin();
-        request = detour.request();
+        origin = failover.origin();
+        request = failover.request();
         connect();
     }
 
@@ -177,7 +177,7 @@ final class UpstreamCall implements Client.Call, Pipe.Source {
         download = new Pipe(Body.UNKNOWN_LENGTH, this);
         unannounced = new Response(status, headers, download);
         upload.close(null);
-        upload = new Upload(this, outgoing);
+        upload = new RequestBodySender(this, outgoing);
         announce();
         if (state == State.TUNNELLING) upload.sendTo(tunnel, false);
     }
@@ -298,14 +298,14 @@ final class UpstreamCall implements Client.Call, Pipe.Source {
     }
 
     private void connect() {
-        String fault = RequestHead.fault(request);
+        String fault = RequestHeadRules.fault(request);
         if (fault != null) {
             fail(Failure.internal("cannot send a request with a malformed " + fault + " to " + origin.origin()));
             return;
         }
         state = State.CONNECTING;
         listener.onStep(Step.UPSTREAM_CONNECT);
-        Pool chosen = pools.poolFor(origin, request, options);
+        ConnectionPool chosen = pools.poolFor(origin, request, options);
         pool = chosen;
         chosen.admit(this);
         if (state == State.CONNECTING) deadline.restart(options.connectTimeout);
@@ -376,7 +376,7 @@ final class UpstreamCall implements Client.Call, Pipe.Source {
     }
 
     private void leavePool() {
-        Pool current = pool;
+        ConnectionPool current = pool;
         pool = null;
         if (current != null) current.withdraw(this);
     }

@@ -17,7 +17,7 @@ public final class Attributes {
             if (!known.contains(name)) {
                 throw entry.key()
                         .error("unknown attribute \"" + name + "\"; expected one of " + String.join(", ", known))
-                        .withHint(Spelling.suggest(name, known));
+                        .withHint(SpellingSuggestions.suggest(name, known));
             }
             if (!entry.overridden()) values.put(name, entry.value());
         }

@@ -67,7 +67,7 @@ public final class ConfigError extends RuntimeException {
                 .append(indentation(position))
                 .append("^".repeat(Math.max(1, position.width())));
         if (hint != null) report.append(' ').append(hint);
-        String disguised = Lookalikes.describe(position);
+        String disguised = InvisibleCharacters.describe(position);
         if (disguised != null) report.append("\n  ").append(disguised);
         for (Position from = position.includedFrom(); from != null; from = from.includedFrom()) {
             report.append("\n  included from ").append(from.file()).append(':').append(from.line());

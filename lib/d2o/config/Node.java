@@ -96,7 +96,7 @@ public sealed interface Node {
             if (is(choice)) return choice;
         }
         ConfigError error = expected("one of " + String.join(", ", choices));
-        throw isScalar() ? error.withHint(Spelling.suggest(text(), List.of(choices))) : error;
+        throw isScalar() ? error.withHint(SpellingSuggestions.suggest(text(), List.of(choices))) : error;
     }
 
     /** The constant that this names, spelt in any case and with hyphens for underscores. */

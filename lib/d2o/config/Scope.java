@@ -3,14 +3,14 @@ package d2o.config;
 import d2o.core.Filter;
 import d2o.core.Handler;
 import d2o.core.Host;
-import d2o.core.Need;
 import d2o.core.Route;
-import d2o.core.Services;
 import d2o.core.Setting;
 import d2o.core.Settings;
 import d2o.core.Site;
+import d2o.core.service.Services;
 import d2o.http.Authority;
 import d2o.http.Octets;
+import d2o.os.PrivilegedAction;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -25,10 +25,10 @@ public final class Scope {
     private final @Nullable Scope parent;
     private final Level level;
     private final List<Feature> features;
-    private final Directives directives;
+    private final DirectiveRegistry directives;
     private final Services services;
     private final Map<String, String> notices;
-    private final Set<Need> needs;
+    private final Set<PrivilegedAction> needs;
     private final Map<Authority, Scope> hosts = new LinkedHashMap<>();
     private final Map<String, Scope> paths = new LinkedHashMap<>();
     private final List<Handler> handlers = new ArrayList<>();
@@ -40,7 +40,7 @@ public final class Scope {
         this.parent = null;
         this.level = Level.GLOBAL;
         this.features = features;
-        this.directives = new Directives(features);
+        this.directives = new DirectiveRegistry(features);
         this.services = new Services();
         this.notices = new LinkedHashMap<>();
         this.needs = new LinkedHashSet<>();
@@ -164,12 +164,12 @@ public final class Scope {
         return List.copyOf(notices.values());
     }
 
-    /** Declares what the config may have to open as root. See {@link d2o.core.Privileges}. */
-    public void need(Need need) {
+    /** Declares what the config may have to open as root. See {@link d2o.os.Privileges}. */
+    public void need(PrivilegedAction need) {
         needs.add(need);
     }
 
-    public List<Need> needs() {
+    public List<PrivilegedAction> needs() {
         return List.copyOf(needs);
     }
 

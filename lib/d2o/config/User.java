@@ -3,8 +3,8 @@ package d2o.config;
 import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 
-import d2o.core.Libc;
 import d2o.core.Setting;
+import d2o.os.Libc;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -21,7 +21,7 @@ public record User(@Nullable Position position, String name, int uid, int gid) {
     /** The value of the {@code user} directive. */
     public static final Setting<Optional<Node>> SETTING = Setting.withDefault(Optional.empty());
 
-    /** Whether the server is a guest in its process, and so stays who it is. */
+    /** Whether the server is embedded in another program, and so stays who it is. */
     public static final Setting<Boolean> STAYS = Setting.withDefault(false);
 
     private static final String DEFAULT = "nobody";

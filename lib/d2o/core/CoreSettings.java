@@ -1,7 +1,10 @@
 package d2o.core;
 
+import d2o.body.Spool;
 import d2o.http.Failure;
+import d2o.loop.Platform;
 import d2o.net.TrustedProxies;
+import d2o.os.Installation;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -22,7 +25,7 @@ public final class CoreSettings {
         EXCEPT_H1
     }
 
-    public static final Setting<String> SERVER_NAME = Setting.withDefault("d2o/" + Product.VERSION);
+    public static final Setting<String> SERVER_NAME = Setting.withDefault("d2o/" + Installation.VERSION);
     public static final Setting<ServerHeader> SEND_SERVER_NAME = Setting.withDefault(ServerHeader.ON);
     public static final Setting<Informational> SEND_INFORMATIONAL = Setting.withDefault(Informational.EXCEPT_H1);
     public static final Setting<Long> LIMIT_REQUEST_BODY = Setting.withDefault(1L << 30);
@@ -47,7 +50,7 @@ public final class CoreSettings {
     /** What a host's responses over TLS say about its other protocols; empty for nothing. */
     public static final Setting<String> ALT_SVC = Setting.withDefault("");
 
-    public static final Setting<List<Observer>> OBSERVERS = Setting.withDefault(List.of());
+    public static final Setting<List<ExchangeObserver>> OBSERVERS = Setting.withDefault(List.of());
 
     /** Gets every client's request before the handlers of its path do. */
     public static final Setting<Handler> FRONT_HANDLER = Setting.withDefault(Exchange::next);

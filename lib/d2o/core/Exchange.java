@@ -2,6 +2,7 @@ package d2o.core;
 
 import static io.netty.handler.codec.http.HttpHeaderNames.LOCATION;
 
+import d2o.body.Spool;
 import d2o.core.Timeline.Step;
 import d2o.http.Authority;
 import d2o.http.Body;
@@ -11,6 +12,8 @@ import d2o.http.Octets;
 import d2o.http.Request;
 import d2o.http.Response;
 import d2o.http.Url;
+import d2o.loop.ConnectionMemory;
+import d2o.loop.Loop;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -58,7 +61,7 @@ public final class Exchange implements Body.Meter {
 
     private @Nullable Response firstResponse;
     private @Nullable Response response;
-    private @Nullable Holdings holdings;
+    private @Nullable ConnectionMemory connectionMemory;
     private long heldBytes;
     private long bytesSent;
     private boolean ended;
@@ -101,7 +104,7 @@ public final class Exchange implements Body.Meter {
         this.variables = new LinkedHashMap<>(variables);
         this.attachments = parent.attachments == null ? null : new HashMap<>(parent.attachments);
         this.trail = parent.trail;
-        this.holdings = parent.holdings;
+        this.connectionMemory = parent.connectionMemory;
         this.subrequest = true;
         this.link = null;
     }
@@ -109,8 +112,8 @@ public final class Exchange implements Body.Meter {
     // For transports.
 
     /** Counts this request, and all that it comes to {@link #hold}, against its client's connection. */
-    public void chargeTo(Holdings connection) {
-        holdings = connection;
+    public void chargeTo(ConnectionMemory connection) {
+        connectionMemory = connection;
         hold(OVERHEAD_BYTES + original.headBytes());
         original.body().reportTo(this);
     }
@@ -121,9 +124,9 @@ public final class Exchange implements Body.Meter {
         if (timeline.at(Step.REQUEST_BEGIN).isEmpty()) timeline.mark(Step.REQUEST_BEGIN, now);
         timeline.mark(Step.REQUEST_HEADERS, now);
         if (!request.hasBody()) timeline.mark(Step.REQUEST_END, now);
-        request = ProxyClaims.screened(this);
+        request = ForwardedHeaders.screened(this);
         enterRoute();
-        List<Observer> observers = route.settings().get(CoreSettings.OBSERVERS);
+        List<ExchangeObserver> observers = route.settings().get(CoreSettings.OBSERVERS);
         for (int i = 0; i < observers.size(); i++) observers.get(i).started(this);
         router.front().handle(this);
     }
@@ -140,12 +143,13 @@ public final class Exchange implements Body.Meter {
         ended = true;
         if (link != null) link.remove();
         endCause = cause;
-        List<Observer> observers = subrequest ? List.of() : route.settings().get(CoreSettings.OBSERVERS);
+        List<ExchangeObserver> observers =
+                subrequest ? List.of() : route.settings().get(CoreSettings.OBSERVERS);
         if (!observers.isEmpty()) timeline.mark(Step.END); // Nobody else is left to ask.
         if (cause != null) logFailure(Failure.of(cause));
         if (endHooks != null) endHooks.forEach(this::guarded);
         if (!retained) release();
-        for (Observer observer : observers) guarded(() -> observer.ended(this));
+        for (ExchangeObserver observer : observers) guarded(() -> observer.ended(this));
     }
 
     /** Keeps the request's body and subrequests open past the end, for a handler that goes on without its client. */
@@ -281,7 +285,7 @@ public final class Exchange implements Body.Meter {
 
     /** Sends a 1xx response, if the config and the client allow it. */
     public void inform(int status, Headers headers) {
-        if (ended || response != null || !Outgoing.allowsInformational(site().settings(), original)) return;
+        if (ended || response != null || !ResponseRules.allowsInformational(site().settings(), original)) return;
         for (Filter filter : filters) filter.filterInformational(this, headers);
         transport.inform(status, headers);
     }
@@ -311,9 +315,9 @@ public final class Exchange implements Body.Meter {
     /** Counts memory that is kept for this request towards {@code max-client-memory}, at most until it ends. */
     @Override
     public void hold(long change) {
-        if (ended || holdings == null) return;
+        if (ended || connectionMemory == null) return;
         heldBytes += change;
-        holdings.add(change);
+        connectionMemory.add(change);
     }
 
     /** Runs {@code hook} when the exchange ends, or now if it has. This is how work in progress is cancelled. */
@@ -500,7 +504,7 @@ public final class Exchange implements Body.Meter {
         } else {
             long now = System.nanoTime();
             timeline.mark(Step.RESPONSE_BEGIN, now);
-            this.response = subrequest ? response : Outgoing.complete(this, response, now);
+            this.response = subrequest ? response : ResponseRules.complete(this, response, now);
             transport.send(this.response);
         }
     }

@@ -4,6 +4,7 @@ import d2o.http.Body;
 import d2o.http.Headers;
 import d2o.http.Request;
 import d2o.http.Url;
+import d2o.http.WebLink;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -31,7 +32,7 @@ public final class Preloads {
         for (String line : lines) {
             List<String> kept = new ArrayList<>();
             boolean removed = false;
-            for (Link link : Link.allIn(line)) {
+            for (WebLink link : WebLink.allIn(line)) {
                 if (link.isPreload() && !link.has("nopush")) {
                     boolean taken = push(exchange, link.reference(), link.has("critical"));
                     if (!taken) refused.add(link.text());

@@ -1,5 +1,6 @@
 package d2o.core;
 
+import d2o.core.service.Services;
 import io.netty.util.AsciiString;
 import java.util.List;
 

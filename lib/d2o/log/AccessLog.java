@@ -8,13 +8,13 @@ import d2o.config.Node;
 import d2o.config.Scope;
 import d2o.core.CoreSettings;
 import d2o.core.Exchange;
-import d2o.core.Observer;
-import d2o.core.Service;
+import d2o.core.ExchangeObserver;
+import d2o.core.service.Service;
 import java.util.HashMap;
 import java.util.Map;
 
 /** Writes one line for each request. */
-public final class AccessLog implements Observer {
+public final class AccessLog implements ExchangeObserver {
     public static final Feature FEATURE = Feature.of(
             "Access logs",
             Directive.named("access-log")
@@ -46,11 +46,12 @@ public final class AccessLog implements Observer {
     private static void configure(Node node, Scope scope) {
         if (node.isSequence()) throw node.expected("a path or a mapping");
         Node path = node;
-        LogFormat format = new LogFormat(LogFormat.DEFAULT, Escaping.APACHE);
+        LogFormat format = new LogFormat(LogFormat.DEFAULT, LogEscaping.APACHE);
         if (node.isMapping()) {
             Attributes keys = node.attributes("path", "format", "escape");
-            Escaping escaping =
-                    keys.get("escape").map(name -> name.choice(Escaping.class)).orElse(Escaping.APACHE);
+            LogEscaping escaping = keys.get("escape")
+                    .map(name -> name.choice(LogEscaping.class))
+                    .orElse(LogEscaping.APACHE);
             path = keys.require("path");
             format = keys.get("format")
                     .map(text -> format(text, escaping))
@@ -59,7 +60,7 @@ public final class AccessLog implements Observer {
         scope.append(CoreSettings.OBSERVERS, new AccessLog(format, file(new LogTarget(path, "access-log"), scope)));
     }
 
-    private static LogFormat format(Node node, Escaping escaping) {
+    private static LogFormat format(Node node, LogEscaping escaping) {
         try {
             return new LogFormat(node.text(), escaping);
         } catch (IllegalArgumentException e) {

@@ -1,6 +1,6 @@
 package d2o.log;
 
-import d2o.core.Child;
+import d2o.os.ChildProcess;
 import java.io.FilterOutputStream;
 import java.io.IOException;
 import java.time.Duration;
@@ -9,9 +9,9 @@ import java.time.Duration;
 final class CommandInput extends FilterOutputStream {
     private static final Duration PATIENCE = Duration.ofSeconds(3);
 
-    private final Child child;
+    private final ChildProcess child;
 
-    CommandInput(Child child) {
+    CommandInput(ChildProcess child) {
         super(child.input());
         this.child = child;
     }

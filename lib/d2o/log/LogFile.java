@@ -3,11 +3,11 @@ package d2o.log;
 import static java.util.Objects.requireNonNull;
 
 import d2o.config.ConfigError;
-import d2o.core.ErrorLog;
-import d2o.core.Loop;
-import d2o.core.PerLoop;
-import d2o.core.Platform;
-import d2o.core.Service;
+import d2o.core.service.Service;
+import d2o.loop.ErrorLog;
+import d2o.loop.Loop;
+import d2o.loop.PerLoop;
+import d2o.loop.Platform;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -75,7 +75,7 @@ public final class LogFile implements Service {
         private static final int FULL_BYTES = 16 * 1024;
 
         private final Loop loop;
-        private final Line lines = new Line();
+        private final LineBuffer lines = new LineBuffer();
         private int count;
 
         Gathering(Loop loop) {

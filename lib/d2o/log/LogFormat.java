@@ -1,7 +1,7 @@
 package d2o.log;
 
 import d2o.core.Exchange;
-import d2o.core.Facts.Fact;
+import d2o.core.LogVariables.Fact;
 import d2o.http.Octets;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -26,17 +26,17 @@ final class LogFormat {
     /** @param quoted whether quotes go around the value, though not around what stands for an absent one */
     private record Field(String before, Value value, boolean quoted) {}
 
-    private final Escaping escaping;
+    private final LogEscaping escaping;
     private final List<Field> fields = new ArrayList<>();
     private final String ending;
 
     /** @throws IllegalArgumentException naming a specifier that does not exist */
-    LogFormat(String format, Escaping escaping) {
+    LogFormat(String format, LogEscaping escaping) {
         this.escaping = escaping;
         String octets = Octets.of(format);
         int at = 0;
         for (Matcher specifier = SPECIFIER.matcher(octets); specifier.find(); ) {
-            boolean quoted = escaping == Escaping.JSON && fillsString(octets, specifier.start(), specifier.end());
+            boolean quoted = escaping == LogEscaping.JSON && fillsString(octets, specifier.start(), specifier.end());
             int quote = quoted ? 1 : 0;
             fields.add(new Field(octets.substring(at, specifier.start() - quote), compile(specifier), quoted));
             at = specifier.end() + quote;
@@ -47,12 +47,12 @@ final class LogFormat {
     byte[] line(Exchange exchange) {
         // Read once, so that all the time fields of a line agree.
         Instant began = exchange.began();
-        Line line = new Line();
+        LineBuffer line = new LineBuffer();
         for (int i = 0; i < fields.size(); i++) add(fields.get(i), exchange, began, line);
         return line.add(ending).toArray();
     }
 
-    private void add(Field field, Exchange exchange, Instant began, Line line) {
+    private void add(Field field, Exchange exchange, Instant began, LineBuffer line) {
         line.add(field.before());
         String text = field.value() instanceof Time time
                 ? time.form().apply(began)
@@ -73,7 +73,7 @@ final class LogFormat {
         if (specifier.group().equals("%%")) return new Text(_ -> "%");
         if (letter.equals("t")) return new Time(TimeField.of(name == null ? "" : name));
         boolean first = specifier.group("which").equals("<");
-        Fact fact = name == null ? Specifiers.plain(letter, first) : Specifiers.named(name, letter, first);
+        Fact fact = name == null ? FormatSpecifiers.plain(letter, first) : FormatSpecifiers.named(name, letter, first);
         if (fact != null) return new Text(fact);
         if (name == null && letter.equals("{")) throw new IllegalArgumentException("a \"%{\" has no closing \"}\"");
         throw new IllegalArgumentException("unknown specifier \"" + Octets.toText(specifier.group()) + "\"");

@@ -2,8 +2,8 @@ package d2o.log;
 
 import d2o.config.ConfigError;
 import d2o.config.Node;
-import d2o.core.Need;
-import d2o.core.Privileges;
+import d2o.os.PrivilegedAction;
+import d2o.os.Privileges;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.IOException;
@@ -44,11 +44,11 @@ public final class LogTarget {
     /** The caller closes the stream, which also ends a command. Throws a {@link ConfigError}. */
     public OutputStream open(Privileges privileges) {
         try {
-            if (isCommand()) return new Reopening(() -> new CommandInput(privileges.run(need())));
+            if (isCommand()) return new ReopeningStream(() -> new CommandInput(privileges.run(need())));
             if (isStandardStream()) return standardStream();
             Path file = node.path();
             if (isSocket(file))
-                return new Reopening(
+                return new ReopeningStream(
                         () -> Channels.newOutputStream(SocketChannel.open(UnixDomainSocketAddress.of(file))));
             return privileges.append(file);
         } catch (IOException e) {
@@ -57,8 +57,10 @@ public final class LogTarget {
     }
 
     /** What {@link #open} may need root for. */
-    public Need need() {
-        return isCommand() ? new Need(Need.Kind.RUN, List.of("/bin/sh", "-c", command())) : Need.toAppend(node.path());
+    public PrivilegedAction need() {
+        return isCommand()
+                ? new PrivilegedAction(PrivilegedAction.Kind.RUN, List.of("/bin/sh", "-c", command()))
+                : PrivilegedAction.toAppend(node.path());
     }
 
     /** Whether rotating it means moving it away. */

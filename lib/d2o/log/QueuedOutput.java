@@ -1,7 +1,7 @@
 package d2o.log;
 
-import d2o.core.ErrorLog;
-import d2o.core.StandardStream;
+import d2o.loop.ErrorLog;
+import d2o.os.StandardStream;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.IOException;

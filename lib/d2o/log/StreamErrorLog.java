@@ -2,8 +2,8 @@ package d2o.log;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import d2o.core.Counters;
-import d2o.core.ErrorLog;
+import d2o.loop.ErrorLog;
+import d2o.metrics.Counters;
 import java.io.OutputStream;
 import java.util.concurrent.atomic.LongAdder;
 

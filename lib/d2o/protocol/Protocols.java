@@ -5,13 +5,13 @@ import d2o.config.Feature;
 import d2o.config.Level;
 import d2o.config.Node;
 import d2o.core.Connection;
-import d2o.core.Loop;
 import d2o.core.Router;
+import d2o.loop.Loop;
 import d2o.protocol.http1.Http1Session;
 import d2o.protocol.http2.Http2Session;
-import d2o.protocol.wire.Outlet;
+import d2o.protocol.wire.ConnectionWriter;
 import d2o.protocol.wire.Peer;
-import d2o.protocol.wire.Session;
+import d2o.protocol.wire.ProtocolSession;
 import d2o.protocol.wire.UploadRate;
 import io.netty.channel.Channel;
 import io.netty.handler.ssl.ApplicationProtocolNames;
@@ -27,7 +27,7 @@ public final class Protocols {
                     .doc("Seconds for which a client may take nothing of a response before it is dropped;"
                             + " 0 for no limit. Default: 60.")
                     .example("send-timeout: 30")
-                    .sets(Outlet.SEND_TIMEOUT, Node::seconds),
+                    .sets(ConnectionWriter.SEND_TIMEOUT, Node::seconds),
             Directive.named("min-upload-rate")
                     .doc("The bytes a second at which a request's body must arrive, over each 10 seconds of waiting for"
                             + " it. A slower one gets 408; 0 for no limit. Default: 256.")
@@ -53,7 +53,7 @@ public final class Protocols {
     /** Takes no new requests, and closes once the open ones have finished. Safe from any thread. */
     public static void drain(Channel channel) {
         channel.eventLoop().execute(() -> {
-            Session session = channel.pipeline().get(Session.class);
+            ProtocolSession session = channel.pipeline().get(ProtocolSession.class);
             if (session == null) channel.close();
             else session.drain();
         });
@@ -61,7 +61,7 @@ public final class Protocols {
 
     /** For how long {@code channel} has had no request; zero while it has one. Call it on the loop. */
     public static Duration idleTime(Channel channel) {
-        Session session = channel.pipeline().get(Session.class);
+        ProtocolSession session = channel.pipeline().get(ProtocolSession.class);
         return session == null ? Duration.ZERO : session.activity().idleTime();
     }
 }

@@ -2,8 +2,15 @@ package d2o.server;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import d2o.core.Platform;
 import d2o.core.Settings;
+import d2o.loop.Platform;
+import d2o.server.connection.Connections;
+import d2o.server.listen.BoundListener;
+import d2o.server.listen.CurrentListenerConfig;
+import d2o.server.listen.ListenAddress;
+import d2o.server.listen.ListenerConfig;
+import d2o.server.quic.QuicListener;
+import d2o.server.reload.Generation;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
@@ -23,12 +30,12 @@ import java.util.concurrent.ThreadFactory;
  * cannot keep clients from the others.
  */
 final class Acceptor implements AutoCloseable {
-    private record Accepted(Channel channel, Frontage frontage) {}
+    private record Accepted(Channel channel, CurrentListenerConfig currentConfig) {}
 
     private final Platform platform;
     private final Connections connections;
     private final EventLoopGroup thread;
-    private volatile List<Port> listeners = List.of();
+    private volatile List<BoundListener> listeners = List.of();
 
     /** Transports accept in batches, so the rest of one batch may arrive after a pause. */
     private final Queue<Accepted> surplus = new ArrayDeque<>();
@@ -49,17 +56,18 @@ final class Acceptor implements AutoCloseable {
     }
 
     /**
-     * One listener for each entrance, in their order: the present one on that endpoint, or else a new one, which is
+     * One listener for each listener config, in their order: the present one on that endpoint, or else a new one, which is
      * bound but accepts nothing before {@link #switchTo}. Those of the first config are only reserved.
      */
-    List<Port> listenersFor(Generation next) {
-        Map<Endpoint, Port> present = new HashMap<>();
-        listeners.forEach(listener -> present.put(listener.frontage().entrance().endpoint(), listener));
-        List<Port> needed = new ArrayList<>();
+    List<BoundListener> listenersFor(Generation next) {
+        Map<ListenAddress, BoundListener> present = new HashMap<>();
+        listeners.forEach(listener ->
+                present.put(listener.currentConfig().listenerConfig().endpoint(), listener));
+        List<BoundListener> needed = new ArrayList<>();
         try {
-            for (Entrance entrance : next.entrances().all()) {
-                Port kept = present.get(entrance.endpoint());
-                needed.add(kept == null ? bind(entrance, next.site().settings()) : kept);
+            for (ListenerConfig listenerConfig : next.listenerConfigs().all()) {
+                BoundListener kept = present.get(listenerConfig.endpoint());
+                needed.add(kept == null ? bind(listenerConfig, next.site().settings()) : kept);
             }
             return needed;
         } catch (RuntimeException e) {
@@ -68,33 +76,34 @@ final class Acceptor implements AutoCloseable {
         }
     }
 
-    private Port bind(Entrance entrance, Settings global) {
-        if (entrance.endpoint() instanceof Endpoint.Udp) return new QuicListener(platform, connections, entrance);
-        Listener listener = new Listener(this, entrance, platform);
+    private BoundListener bind(ListenerConfig listenerConfig, Settings global) {
+        if (listenerConfig.endpoint() instanceof ListenAddress.Udp)
+            return new QuicListener(platform, connections, listenerConfig);
+        StreamListener listener = new StreamListener(this, listenerConfig, platform);
         if (listeners.isEmpty()) listener.reserve(global);
         else listener.listen(global, false);
         return listener;
     }
 
     /** Closes those that are not in use. */
-    void discard(List<Port> candidates) {
-        candidates.stream().filter(listener -> !listeners.contains(listener)).forEach(Port::close);
+    void discard(List<BoundListener> candidates) {
+        candidates.stream().filter(listener -> !listeners.contains(listener)).forEach(BoundListener::close);
     }
 
     /** @param needed from {@link #listenersFor} */
-    void switchTo(List<Port> needed, Generation next) {
-        List<Port> former = listeners;
-        List<Entrance> entrances = next.entrances().all();
+    void switchTo(List<BoundListener> needed, Generation next) {
+        List<BoundListener> former = listeners;
+        List<ListenerConfig> listenerConfigs = next.listenerConfigs().all();
         for (int i = 0; i < needed.size(); i++) {
-            if (needed.get(i) instanceof Listener listener) listener.updateSocketFile(entrances.get(i));
+            if (needed.get(i) instanceof StreamListener listener) listener.updateSocketFile(listenerConfigs.get(i));
         }
         // On this thread, so that each loop gets every connection of the old config before it is told to move them.
         thread.submit(() -> {
                     for (int i = 0; i < needed.size(); i++)
-                        needed.get(i).frontage().switchTo(entrances.get(i));
+                        needed.get(i).currentConfig().switchTo(listenerConfigs.get(i));
                     former.stream()
                             .filter(each -> !needed.contains(each))
-                            .forEach(gone -> gone.frontage().retire());
+                            .forEach(gone -> gone.currentConfig().retire());
                     listeners = List.copyOf(needed);
                     platform.counters().set("listeners", needed.size());
                     connections.switchTo(next.site().settings());
@@ -120,7 +129,7 @@ final class Acceptor implements AutoCloseable {
                     admit();
                 })
                 .awaitUninterruptibly();
-        listeners.forEach(Port::close);
+        listeners.forEach(BoundListener::close);
         thread.shutdownGracefully(0, 1, SECONDS).awaitUninterruptibly();
         connections.close();
     }
@@ -129,8 +138,8 @@ final class Acceptor implements AutoCloseable {
         return thread.next();
     }
 
-    void accepted(Channel channel, Frontage frontage) {
-        surplus.add(new Accepted(channel, frontage));
+    void accepted(Channel channel, CurrentListenerConfig currentConfig) {
+        surplus.add(new Accepted(channel, currentConfig));
         admit();
     }
 
@@ -154,12 +163,12 @@ final class Acceptor implements AutoCloseable {
         full = true;
         while (!surplus.isEmpty() && (!running || connections.hasRoom())) {
             Accepted next = surplus.remove();
-            if (running && !next.frontage().isRetired()) connections.add(next.channel(), next.frontage());
+            if (running && !next.currentConfig().isRetired()) connections.add(next.channel(), next.currentConfig());
             else next.channel().unsafe().closeForcibly();
         }
         boolean room = surplus.isEmpty() && connections.hasRoom();
         full = !room;
-        for (Port listener : listeners) listener.setAccepting(running && room && !resting);
+        for (BoundListener listener : listeners) listener.setAccepting(running && room && !resting);
     }
 
     private void onConnectionClosed() {

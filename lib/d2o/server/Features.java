@@ -3,8 +3,8 @@ package d2o.server;
 import d2o.client.ClientSettings;
 import d2o.config.CoreDirectives;
 import d2o.config.Feature;
-import d2o.config.Structure;
-import d2o.config.Unsupported;
+import d2o.config.StructureDirectives;
+import d2o.config.UnsupportedDirectives;
 import d2o.filter.compress.CompressDirectives;
 import d2o.filter.errordoc.ErrorDocs;
 import d2o.filter.expires.Expires;
@@ -18,15 +18,18 @@ import d2o.handler.file.MimeDirectives;
 import d2o.handler.proxy.ConnectProxy;
 import d2o.handler.proxy.ProxyDirectives;
 import d2o.handler.redirect.Redirect;
-import d2o.handler.status.Status;
+import d2o.handler.status.StatusHandler;
 import d2o.log.AccessLog;
 import d2o.protocol.Protocols;
 import d2o.protocol.http1.Http1Directives;
 import d2o.protocol.http2.Http2Directives;
 import d2o.protocol.http2.PushDirectives;
 import d2o.protocol.http3.Http3Directives;
-import d2o.ruby.RubyDirectives;
+import d2o.ruby.runtime.RubyDirectives;
 import d2o.ruby.store.Store;
+import d2o.server.connection.ClientAddressDirectives;
+import d2o.server.listen.ListenDirectives;
+import d2o.server.listen.QuicOptions;
 import d2o.tls.TlsDirectives;
 import d2o.tls.acme.Acme;
 import java.util.List;
@@ -34,10 +37,10 @@ import java.util.List;
 /** Everything that a config can ask for. The manual has this order, and so do the filters. */
 public final class Features {
     public static final List<Feature> ALL = List.of(
-            Structure.FEATURE,
+            StructureDirectives.FEATURE,
             CoreDirectives.FEATURE,
             ProcessSettings.FEATURE,
-            Listening.FEATURE,
+            ListenDirectives.FEATURE,
             TlsDirectives.FEATURE,
             Acme.FEATURE,
             Protocols.FEATURE,
@@ -48,7 +51,7 @@ public final class Features {
             QuicOptions.feature(),
             RubyDirectives.FEATURE,
             Store.FEATURE,
-            ClientAddresses.FEATURE,
+            ClientAddressDirectives.FEATURE,
             FileDirectives.FEATURE,
             MimeDirectives.FEATURE,
             FastCgiDirectives.FEATURE,
@@ -64,8 +67,8 @@ public final class Features {
             ConnectProxy.FEATURE,
             ClientSettings.FEATURE,
             AccessLog.FEATURE,
-            Status.FEATURE,
-            Unsupported.FEATURE);
+            StatusHandler.FEATURE,
+            UnsupportedDirectives.FEATURE);
 
     private Features() {}
 }

@@ -4,14 +4,20 @@ import static java.util.Objects.requireNonNull;
 
 import d2o.config.Scope;
 import d2o.core.CoreSettings;
-import d2o.core.ErrorLog;
-import d2o.core.Io;
-import d2o.core.Need;
-import d2o.core.Platform;
-import d2o.core.Privileges;
 import d2o.core.Settings;
 import d2o.core.Site;
-import d2o.tls.Renewals;
+import d2o.loop.ErrorLog;
+import d2o.loop.IoTransport;
+import d2o.loop.Platform;
+import d2o.os.PrivilegedAction;
+import d2o.os.Privileges;
+import d2o.server.listen.BoundListener;
+import d2o.server.listen.ListenDirectives;
+import d2o.server.listen.ListenerConfigs;
+import d2o.server.listen.LoopThreads;
+import d2o.server.reload.DrainingGenerations;
+import d2o.server.reload.Generation;
+import d2o.tls.CertificateWatcher;
 import java.net.SocketAddress;
 import java.time.Duration;
 import java.util.List;
@@ -22,13 +28,13 @@ import org.jspecify.annotations.Nullable;
 /** A running server. It changes nothing about its process, so several can share a JVM. */
 public final class Server implements AutoCloseable {
     /** A config that has its sockets and services, and takes no requests yet. */
-    private record Candidate(Generation generation, List<Port> listeners) {}
+    private record Candidate(Generation generation, List<BoundListener> listeners) {}
 
-    private final Threads threads;
-    private final Io wantedIo;
+    private final LoopThreads threads;
+    private final IoTransport wantedIo;
     private final Platform platform;
     private final Acceptor acceptor;
-    private final Retirements retirements;
+    private final DrainingGenerations drainingGenerations;
     private @Nullable Candidate first;
     private @Nullable Generation current;
     private volatile List<SocketAddress> addresses = List.of();
@@ -36,15 +42,15 @@ public final class Server implements AutoCloseable {
     private boolean closed;
 
     private Server(Site site, ErrorLog log, Privileges privileges) {
-        this.threads = site.settings().get(Listening.THREADS);
-        this.wantedIo = site.settings().get(Listening.IO);
+        this.threads = site.settings().get(ListenDirectives.THREADS);
+        this.wantedIo = site.settings().get(ListenDirectives.IO);
         this.platform = site.settings()
                 .get(CoreSettings.BASE_PLATFORM)
                 .map(base -> base.extendedTo(threads.count(), log))
                 .orElseGet(() -> new Platform(available(wantedIo, log), threads.count(), log));
         platform.usePrivileges(privileges);
         this.acceptor = new Acceptor(platform);
-        this.retirements = new Retirements(acceptor.connections(), log);
+        this.drainingGenerations = new DrainingGenerations(acceptor.connections(), log);
     }
 
     /** Binds, starts the config's services and serves. After a {@code ConfigError} nothing is left open. */
@@ -63,7 +69,7 @@ public final class Server implements AutoCloseable {
     public static void check(Scope global, ErrorLog log, Runnable beforeScripts) {
         Site site = global.build();
         try {
-            new Entrances(site, Privileges.OWN).close();
+            new ListenerConfigs(site, Privileges.OWN).close();
             site.services().check();
             beforeScripts.run();
             site.services().checkLoad(log);
@@ -73,8 +79,8 @@ public final class Server implements AutoCloseable {
     }
 
     /** The sockets that a config listens on. This opens nothing. */
-    public static List<Need> sockets(Scope global) {
-        return Entrances.sockets(global.build());
+    public static List<PrivilegedAction> sockets(Scope global) {
+        return ListenerConfigs.sockets(global.build());
     }
 
     /** The part of {@link #start} that may take root. No script has run, and connections are refused until {@link #serve}. */
@@ -102,8 +108,8 @@ public final class Server implements AutoCloseable {
         Site site = next.generation().site();
         try {
             site.services().load(platform, cancelled);
-            for (Port port : next.listeners()) {
-                if (port instanceof Listener listener) listener.listen(site.settings(), hasLeftRoot);
+            for (BoundListener port : next.listeners()) {
+                if (port instanceof StreamListener listener) listener.listen(site.settings(), hasLeftRoot);
             }
             first = null;
             switchTo(next);
@@ -130,7 +136,7 @@ public final class Server implements AutoCloseable {
         Site site = global.build();
         Candidate next = prepare(site);
         try {
-            retirements.makeRoom();
+            drainingGenerations.makeRoom();
             site.services().load(platform, cancelled);
         } catch (RuntimeException | Error e) {
             discard(next);
@@ -138,8 +144,8 @@ public final class Server implements AutoCloseable {
         }
         switchTo(next);
         Settings settings = site.settings();
-        if (!settings.get(Listening.THREADS).isSameAs(threads)) noteNeedOfRestart("num-threads");
-        if (settings.get(Listening.IO) != wantedIo) noteNeedOfRestart("io-backend");
+        if (!settings.get(ListenDirectives.THREADS).isSameAs(threads)) noteNeedOfRestart("num-threads");
+        if (settings.get(ListenDirectives.IO) != wantedIo) noteNeedOfRestart("io-backend");
     }
 
     /** 1 at the start, and one more after each reload. */
@@ -167,42 +173,43 @@ public final class Server implements AutoCloseable {
         if (closed) return;
         closed = true;
         long began = System.nanoTime();
-        stop(Renewals.of(platform)::close);
+        stop(CertificateWatcher.of(platform)::close);
         if (first != null) discard(first);
         stop(acceptor::close);
         Generation last = current;
-        if (last != null) stop(() -> retirements.closeWith(last, began));
+        if (last != null) stop(() -> drainingGenerations.closeWith(last, began));
         stop(platform::close);
     }
 
     private void switchTo(Candidate candidate) {
         Generation next = candidate.generation();
-        List<Port> listeners = candidate.listeners();
+        List<BoundListener> listeners = candidate.listeners();
         Site site = next.site();
         acceptor.switchTo(listeners, next);
-        addresses = listeners.stream().map(Port::address).toList();
-        urls = listeners.stream().map(Port::url).toList();
+        addresses = listeners.stream().map(BoundListener::address).toList();
+        urls = listeners.stream().map(BoundListener::url).toList();
         platform.counters().named("generation").increment();
-        Entrances entrances = next.entrances();
-        Duration interval = entrances.usesTls() ? site.settings().get(Renewals.INTERVAL) : Duration.ZERO;
-        Renewals.of(platform).follow(() -> entrances.renewCertificates(platform.errorLog()), interval);
-        if (current != null) retirements.add(current, site.settings().get(Listening.SHUTDOWN_TIMEOUT));
+        ListenerConfigs listenerConfigs = next.listenerConfigs();
+        Duration interval =
+                listenerConfigs.usesTls() ? site.settings().get(CertificateWatcher.INTERVAL) : Duration.ZERO;
+        CertificateWatcher.of(platform).follow(() -> listenerConfigs.renewCertificates(platform.errorLog()), interval);
+        if (current != null) drainingGenerations.add(current, site.settings().get(ListenDirectives.SHUTDOWN_TIMEOUT));
         current = next;
     }
 
     /** Does all but load the scripts. A failure closes all that was opened. */
     private Candidate prepare(Site site) {
         Generation next = Generation.of(site, platform);
-        List<Port> listeners = List.of();
+        List<BoundListener> listeners = List.of();
         try {
-            if (current == null && next.entrances().usesFallbackTls()) {
+            if (current == null && next.listenerConfigs().usesFallbackTls()) {
                 platform.errorLog().log("BoringSSL is not available; using the JDK's TLS");
             }
             // Binding comes first: a busy port is found at once.
             listeners = acceptor.listenersFor(next);
             next.site().services().start(platform);
             // A service may have put certificates in place of stand-ins, which no client should meet.
-            next.entrances().renewCertificates(platform.errorLog());
+            next.listenerConfigs().renewCertificates(platform.errorLog());
             return new Candidate(next, listeners);
         } catch (RuntimeException | Error e) {
             discard(new Candidate(next, listeners));
@@ -227,17 +234,19 @@ public final class Server implements AutoCloseable {
         platform.errorLog().log(directive + " has changed, which takes a restart");
     }
 
-    private static Io available(Io wanted, ErrorLog log) {
+    private static IoTransport available(IoTransport wanted, ErrorLog log) {
         Throwable obstacle = wanted.unavailability();
         if (obstacle == null) return wanted;
-        Io used = wanted == Io.IO_URING && Io.EPOLL.unavailability() == null ? Io.EPOLL : Io.NIO;
+        IoTransport used = wanted == IoTransport.IO_URING && IoTransport.EPOLL.unavailability() == null
+                ? IoTransport.EPOLL
+                : IoTransport.NIO;
         String reason =
                 String.valueOf(obstacle.getMessage()).lines().findFirst().orElse("");
         log.log("%s is not available (%s); using %s".formatted(name(wanted), reason, name(used)));
         return used;
     }
 
-    private static String name(Io io) {
+    private static String name(IoTransport io) {
         return io.name().toLowerCase(Locale.ROOT);
     }
 }

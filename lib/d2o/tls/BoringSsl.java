@@ -18,7 +18,7 @@ final class BoringSsl {
 
     private BoringSsl() {}
 
-    static SslContext build(SslContextBuilder builder, TlsOptions options) throws SSLException {
+    static SslContext build(SslContextBuilder builder, ServerTlsOptions options) throws SSLException {
         if (!options.keyExchanges.isEmpty())
             builder.option(OpenSslContextOption.GROUPS, options.keyExchanges.toArray(String[]::new));
         var context = (ReferenceCountedOpenSslContext)
@@ -35,7 +35,7 @@ final class BoringSsl {
     }
 
     /** Applies the options that Netty has no API for. BoringSSL makes and rotates the keys of tickets itself. */
-    static void configure(ReferenceCountedOpenSslEngine engine, TlsOptions options) {
+    static void configure(ReferenceCountedOpenSslEngine engine, ServerTlsOptions options) {
         if (!setCiphers(engine, options))
             throw new IllegalStateException("BoringSSL refused ciphers that it took before");
         set(engine, SSL.SSL_OP_CIPHER_SERVER_PREFERENCE, options.prefersOwnCiphers);
@@ -47,7 +47,7 @@ final class BoringSsl {
         else SSL.clearOptions(engine.sslPointer(), option);
     }
 
-    private static boolean setCiphers(ReferenceCountedOpenSslEngine engine, TlsOptions options) {
+    private static boolean setCiphers(ReferenceCountedOpenSslEngine engine, ServerTlsOptions options) {
         String standard =
                 options.versions.getFirst().compareTo("TLSv1.2") < 0 ? CIPHERS_FOR_OLD_VERSIONS : MODERN_CIPHERS;
         try {

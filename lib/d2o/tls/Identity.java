@@ -1,7 +1,7 @@
 package d2o.tls;
 
 import d2o.config.Node;
-import d2o.core.Privileges;
+import d2o.os.Privileges;
 import java.security.GeneralSecurityException;
 import java.security.PrivateKey;
 import java.security.Signature;

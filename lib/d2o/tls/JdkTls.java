@@ -21,14 +21,14 @@ final class JdkTls {
 
     private JdkTls() {}
 
-    static SslContext build(SslContextBuilder builder, TlsOptions options) throws SSLException {
+    static SslContext build(SslContextBuilder builder, ServerTlsOptions options) throws SSLException {
         if (options.cipherSuite != null)
             builder.ciphers(ciphers(options.cipherString, options.cipherSuite), SupportedCipherSuiteFilter.INSTANCE);
         return builder.sslProvider(SslProvider.JDK).build();
     }
 
     /** Applies the options that the JDK takes for each connection. */
-    static void configure(SSLEngine engine, TlsOptions options) {
+    static void configure(SSLEngine engine, ServerTlsOptions options) {
         SSLParameters parameters = engine.getSSLParameters();
         parameters.setUseCipherSuitesOrder(options.prefersOwnCiphers);
         if (!options.keyExchanges.isEmpty()) parameters.setNamedGroups(options.keyExchanges.toArray(String[]::new));

@@ -1,8 +1,8 @@
 package d2o.tls;
 
 import d2o.config.Scope;
-import d2o.core.Privileges;
 import d2o.core.Setting;
+import d2o.os.Privileges;
 import java.security.cert.X509Certificate;
 import java.util.List;
 import java.util.Map;
@@ -18,10 +18,10 @@ public final class Keyring {
 
     /** Whether a host's {@code ssl} attributes need one; if it has none of its own, those of the global level. */
     public static boolean isNeededBy(Scope host) {
-        List<TlsOptions> all = host.get(TlsOptions.DECLARED);
-        int inherited = host.global().get(TlsOptions.DECLARED).size();
-        List<TlsOptions> deciding = all.size() > inherited ? all.subList(inherited, all.size()) : all;
-        return deciding.stream().anyMatch(TlsOptions::usesKeyring);
+        List<ServerTlsOptions> all = host.get(ServerTlsOptions.DECLARED);
+        int inherited = host.global().get(ServerTlsOptions.DECLARED).size();
+        List<ServerTlsOptions> deciding = all.size() > inherited ? all.subList(inherited, all.size()) : all;
+        return deciding.stream().anyMatch(ServerTlsOptions::usesKeyring);
     }
 
     /** Gives a name a self-signed identity for the time being. Call it while the config is compiled. */
@@ -29,7 +29,7 @@ public final class Keyring {
         identities.computeIfAbsent(name, Pkix::selfSigned);
     }
 
-    /** Handshakes use it after the next check of {@link Renewals}. */
+    /** Handshakes use it after the next check of {@link CertificateWatcher}. */
     public void put(String name, Identity identity) {
         identities.put(name, identity);
     }

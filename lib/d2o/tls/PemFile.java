@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import d2o.config.ConfigError;
 import d2o.config.Node;
-import d2o.core.Privileges;
+import d2o.os.Privileges;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;

@@ -12,13 +12,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Builds contexts for QUIC, which brings its own BoringSSL. The garbage collector frees them. */
 final class QuicTls {
-    private final TlsOptions options;
+    private final ServerTlsOptions options;
     private final List<Identity> identities;
     private final List<X509Certificate> clientAuthorities;
     private final QuicSslContext context;
 
     /** @param clientAuthorities empty if clients need no certificate */
-    QuicTls(TlsOptions options, List<Identity> identities, List<X509Certificate> clientAuthorities) {
+    QuicTls(ServerTlsOptions options, List<Identity> identities, List<X509Certificate> clientAuthorities) {
         this.options = options;
         this.identities = identities;
         this.clientAuthorities = clientAuthorities;

@@ -3,8 +3,8 @@ package d2o.tls;
 import static java.util.Objects.requireNonNull;
 
 import d2o.config.ConfigError;
-import d2o.core.ErrorLog;
-import d2o.core.Privileges;
+import d2o.loop.ErrorLog;
+import d2o.os.Privileges;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.handler.codec.quic.QuicSslContext;
 import io.netty.handler.ssl.ApplicationProtocolConfig;
@@ -43,13 +43,13 @@ public final class TlsContext implements AutoCloseable {
             SslContext context,
             @Nullable QuicTls quic) {}
 
-    private final TlsOptions options;
+    private final ServerTlsOptions options;
     private final Privileges privileges;
     private final List<X509Certificate> clientAuthorities;
     private volatile Loaded loaded;
     private String lastFault = "";
 
-    public TlsContext(TlsOptions options, Privileges privileges) {
+    public TlsContext(ServerTlsOptions options, Privileges privileges) {
         this.options = options;
         this.privileges = privileges;
         this.clientAuthorities =

@@ -26,7 +26,7 @@ public final class TlsDirectives {
                     .doc("Seconds between looks at the certificate files. One that has been renewed is swapped in,"
                             + " with its key. With 0, only a reload does that. Default: 60.")
                     .example("certificate-check-interval: 3600")
-                    .sets(Renewals.INTERVAL, Node::seconds));
+                    .sets(CertificateWatcher.INTERVAL, Node::seconds));
 
     private TlsDirectives() {}
 }

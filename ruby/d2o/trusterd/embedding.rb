@@ -4,7 +4,7 @@
 require "jruby"
 
 log = Java::D2oLog::StreamErrorLog.new(java.io.FileOutputStream.new(java.io.FileDescriptor.err))
-session = Java::D2oRubyTrusterd::Session.adopt(JRuby.runtime, Java::D2oServer::Trusterd.new(log), log)
+session = Java::D2oRubyTrusterd::ProgramSession.adopt(JRuby.runtime, Java::D2oServer::TrusterdHost.new(log), log)
 
 at_exit do
   session.close

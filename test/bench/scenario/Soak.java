@@ -9,7 +9,7 @@ import bench.client.Crowd;
 import bench.client.Http1Line;
 import bench.client.Http2Line;
 import bench.client.Line;
-import d2o.core.Platform;
+import d2o.loop.Platform;
 import d2o.testing.Nginx;
 import d2o.testing.Scratch;
 import java.io.IOException;

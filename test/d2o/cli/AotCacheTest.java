@@ -29,7 +29,7 @@ class AotCacheTest {
             #!/bin/sh
             case "$*" in
               *AOTMode=record*)
-                echo "$* $(env | xargs)" >> "$0.rehearsals"
+                echo "$* $(env | xargs)" >> "$0.trainings"
                 echo $$ > "$0.pid"
                 if [ -e "$0.hangs" ]; then exec sleep 600; fi
                 if [ -e "$0.fails" ]; then echo "out of luck"; exit 1; fi ;;
@@ -66,7 +66,7 @@ class AotCacheTest {
             Await.until("the cache alone", () -> String.join(" ", cached()).matches("\\d+\\.aot"));
             assertThat(ProcessHandle.of(one.pid()).orElseThrow().children()).isEmpty();
         }
-        assertThat(rehearsals()).hasSize(1);
+        assertThat(trainings()).hasSize(1);
         assertThat(flags()).contains(USES_CACHE + caches.toRealPath());
     }
 
@@ -75,12 +75,12 @@ class AotCacheTest {
         folder.write("jdk/bin/java.hangs", "");
         try (var server = Programs.start(command("d2o", "serve"))) {
             Path pid = folder.resolve("jdk/bin/java.pid");
-            Await.until("the rehearsal", () -> Files.exists(pid) && Files.size(pid) > 0);
-            ProcessHandle rehearsal = ProcessHandle.of(
+            Await.until("the training run", () -> Files.exists(pid) && Files.size(pid) > 0);
+            ProcessHandle training = ProcessHandle.of(
                             Long.parseLong(Files.readString(pid).strip()))
                     .orElseThrow();
             server.signal("KILL");
-            Await.until("the end of it", () -> !rehearsal.isAlive() && cached().isEmpty());
+            Await.until("the end of it", () -> !training.isAlive() && cached().isEmpty());
         }
     }
 
@@ -119,7 +119,7 @@ class AotCacheTest {
                 assertThat(flags()).contains(USES_CACHE + cache);
             }
         }
-        assertThat(rehearsals()).hasSize(5);
+        assertThat(trainings()).hasSize(5);
         assertThat(cached()).hasSize(4);
     }
 
@@ -129,7 +129,7 @@ class AotCacheTest {
         ProcessBuilder tuned = command("aot-cache");
         tuned.environment().putAll(Map.of("JAVA_OPTS", "-javaagent:a.jar -XX:+UseZGC -Xms9g", "SECRET", "hush"));
         assertThat(Programs.run(tuned).orFail()).doesNotContain(plain.toString());
-        assertThat(rehearsals().getLast()).contains("-XX:+UseZGC").doesNotContain("javaagent", "Xms", "hush");
+        assertThat(trainings().getLast()).contains("-XX:+UseZGC").doesNotContain("javaagent", "Xms", "hush");
     }
 
     @ParameterizedTest
@@ -184,8 +184,8 @@ class AotCacheTest {
         return List.of(caches.toFile().list());
     }
 
-    private List<String> rehearsals() throws IOException {
-        return Files.readAllLines(folder.resolve("jdk/bin/java.rehearsals"));
+    private List<String> trainings() throws IOException {
+        return Files.readAllLines(folder.resolve("jdk/bin/java.trainings"));
     }
 
     private static void chmod(Path path, String permissions) throws IOException {

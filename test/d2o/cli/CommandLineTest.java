@@ -2,7 +2,7 @@ package d2o.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import d2o.core.Product;
+import d2o.os.Installation;
 import d2o.testing.Launcher;
 import d2o.testing.MockBackend;
 import d2o.testing.Programs;
@@ -29,7 +29,7 @@ class CommandLineTest {
     @Test
     void printsItsVersionAndThatItRunsRuby() {
         assertThat(Launcher.run("-v").orFail().lines())
-                .startsWith("d2o version " + Product.VERSION)
+                .startsWith("d2o version " + Installation.VERSION)
                 .contains("mruby: YES");
     }
 

@@ -3,6 +3,7 @@ package d2o.cli;
 import static d2o.testing.Protocol.HTTP1;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import d2o.cli.process.ExitCode;
 import d2o.testing.Curl;
 import d2o.testing.Launcher;
 import d2o.testing.MockBackend;

@@ -3,11 +3,9 @@ package d2o.client;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import d2o.config.ConfigFile;
-import d2o.core.Io;
-import d2o.core.Loop;
-import d2o.core.Platform;
+import d2o.config.yaml.ConfigFile;
 import d2o.core.Timeline.Step;
+import d2o.dial.Dialer;
 import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.http.Headers;
@@ -15,6 +13,9 @@ import d2o.http.Pump;
 import d2o.http.Request;
 import d2o.http.Response;
 import d2o.http.Url;
+import d2o.loop.IoTransport;
+import d2o.loop.Loop;
+import d2o.loop.Platform;
 import d2o.server.Features;
 import d2o.testing.Await;
 import io.netty.buffer.ByteBuf;
@@ -99,10 +100,10 @@ final class Caller implements AutoCloseable {
     private final Dialer dialer;
 
     Caller() {
-        this(Io.EPOLL.unavailability() == null ? Io.EPOLL : Io.NIO, null);
+        this(IoTransport.EPOLL.unavailability() == null ? IoTransport.EPOLL : IoTransport.NIO, null);
     }
 
-    Caller(Io io, @Nullable InetSocketAddress nameServer) {
+    Caller(IoTransport io, @Nullable InetSocketAddress nameServer) {
         platform = new Platform(io, 1, System.err::println);
         dialer = new Dialer(nameServer);
         client = new Client(dialer);

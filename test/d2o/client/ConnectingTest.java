@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import d2o.client.Caller.Outcome;
-import d2o.core.Io;
 import d2o.http.Body;
 import d2o.http.Request;
+import d2o.loop.IoTransport;
 import d2o.testing.Certificates;
 import d2o.testing.MockBackend;
 import d2o.testing.Nginx;
@@ -47,11 +47,11 @@ class ConnectingTest {
     private final NameServer names = new NameServer();
 
     @AutoClose
-    private final Caller caller = new Caller(Io.NIO, names.address());
+    private final Caller caller = new Caller(IoTransport.NIO, names.address());
 
     @ParameterizedTest
     @EnumSource
-    void everyKindOfIoReachesEveryKindOfBackend(Io io) {
+    void everyKindOfIoReachesEveryKindOfBackend(IoTransport io) {
         assumeTrue(io.unavailability() == null);
         try (var caller = new Caller(io, names.address())) {
             ClientOptions options = Caller.options(TRUSTED);

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import d2o.config.Directive;
 import d2o.config.Feature;
+import d2o.dial.Dialer;
 import d2o.testing.Baseline;
 import d2o.testing.MockBackend;
 import d2o.testing.TestServer;

@@ -3,6 +3,7 @@ package d2o.config;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import d2o.config.yaml.ConfigFile;
 import d2o.server.Features;
 import java.io.IOException;
 import java.io.InputStream;

@@ -3,6 +3,7 @@ package d2o.config;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import d2o.config.yaml.ConfigFile;
 import d2o.http.Octets;
 import d2o.server.Features;
 import d2o.testing.FuzzTarget;

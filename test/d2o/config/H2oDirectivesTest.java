@@ -4,7 +4,8 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import d2o.core.Product;
+import d2o.config.yaml.ConfigFile;
+import d2o.os.Installation;
 import d2o.server.Features;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -24,7 +25,7 @@ class H2oDirectivesTest {
             directive.names().forEach(name -> ours.put(name, initials));
         });
         List<String> missing =
-                Files.readAllLines(Product.home().resolve("test/resources/config/h2o-directives.txt")).stream()
+                Files.readAllLines(Installation.home().resolve("test/resources/config/h2o-directives.txt")).stream()
                         .filter(line -> !line.startsWith("#"))
                         .filter(line -> {
                             String[] nameAndLevels = line.split(" ");

@@ -3,6 +3,7 @@ package d2o.config;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import d2o.config.yaml.ConfigFile;
 import d2o.server.Features;
 import d2o.server.Server;
 import org.junit.jupiter.api.Test;

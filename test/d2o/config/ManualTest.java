@@ -3,9 +3,11 @@ package d2o.config;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
 
-import d2o.core.Product;
+import d2o.config.yaml.SourceText;
+import d2o.config.yaml.YamlReader;
 import d2o.core.Setting;
 import d2o.http.Authority;
+import d2o.os.Installation;
 import d2o.server.Features;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -34,7 +36,7 @@ class ManualTest {
                     .matches("(Accepted and ignored|Refused): .*");
             return;
         }
-        Node example = new YamlReader((_, _) -> {}).read(new Source("example", directive.example(), null));
+        Node example = new YamlReader((_, _) -> {}).read(new SourceText("example", directive.example(), null));
         assertThat(example.entries())
                 .anyMatch(entry -> directive.names().contains(entry.key().text()));
         Scope scope = scopeAt(directive.levels().iterator().next());
@@ -55,7 +57,7 @@ class ManualTest {
                 .doc("Sets it.")
                 .example("colour: red")
                 .sets(Setting.withDefault(""), Node::text);
-        assertThat(Manual.of(List.of(Feature.of("Paint, HTTP/2", directive), Feature.of("Empty"))))
+        assertThat(DirectiveReference.of(List.of(Feature.of("Paint, HTTP/2", directive), Feature.of("Empty"))))
                 .endsWith("""
                 - [Paint, HTTP/2](#paint-http2)
 
@@ -75,11 +77,11 @@ class ManualTest {
 
     @Test
     void theCommittedPageIsCurrent() throws IOException {
-        Path page = Product.home().resolve("docs/directives.md");
-        if (System.getProperty("d2o.writeManual") != null) Files.writeString(page, Manual.of(Features.ALL));
+        Path page = Installation.home().resolve("docs/directives.md");
+        if (System.getProperty("d2o.writeManual") != null) Files.writeString(page, DirectiveReference.of(Features.ALL));
         assertThat(page)
                 .withFailMessage("%s is stale; run: mvn test -Dtest=ManualTest -Dd2o.writeManual", page)
-                .hasContent(Manual.of(Features.ALL));
+                .hasContent(DirectiveReference.of(Features.ALL));
     }
 
     private static Scope scopeAt(Level level) {

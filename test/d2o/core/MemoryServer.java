@@ -10,6 +10,9 @@ import d2o.http.Request;
 import d2o.http.Response;
 import d2o.http.Target;
 import d2o.http.Version;
+import d2o.loop.IoTransport;
+import d2o.loop.Loop;
+import d2o.loop.Platform;
 import d2o.testing.Await;
 import io.netty.buffer.ByteBuf;
 import java.util.concurrent.CompletableFuture;
@@ -18,7 +21,7 @@ import java.util.concurrent.CompletableFuture;
 public final class MemoryServer implements AutoCloseable {
     public record Answer(int status, Headers headers, String body, Exchange exchange) {}
 
-    private final Platform platform = new Platform(Io.NIO, 2, _ -> {});
+    private final Platform platform = new Platform(IoTransport.NIO, 2, _ -> {});
     private final Site site;
 
     public MemoryServer(Scope global) {

@@ -2,12 +2,12 @@ package d2o.core;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import d2o.config.ConfigFile;
 import d2o.config.CoreDirectives;
 import d2o.config.Directive;
 import d2o.config.Feature;
 import d2o.config.Node;
-import d2o.config.Structure;
+import d2o.config.StructureDirectives;
+import d2o.config.yaml.ConfigFile;
 import d2o.core.MemoryServer.Answer;
 import d2o.http.Body;
 import d2o.http.Headers;
@@ -22,7 +22,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class RoutingTest {
     private static final List<Feature> FEATURES = List.of(
-            Structure.FEATURE,
+            StructureDirectives.FEATURE,
             CoreDirectives.FEATURE,
             Feature.of(
                     "Test",

@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
-import d2o.config.ConfigFile;
+import d2o.config.yaml.ConfigFile;
 import d2o.server.Features;
 import d2o.server.Server;
 import d2o.testing.Await;

@@ -37,7 +37,7 @@ public final class FormatFuzzing implements FuzzTarget {
 
     @Override
     public void check(String input) {
-        for (Escaping escaping : Escaping.values()) {
+        for (LogEscaping escaping : LogEscaping.values()) {
             LogFormat format;
             try {
                 format = new LogFormat(input, escaping);

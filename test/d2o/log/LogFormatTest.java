@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import d2o.config.Scope;
-import d2o.core.Facts;
 import d2o.core.Handler;
+import d2o.core.LogVariables;
 import d2o.core.MemoryServer;
 import d2o.core.Timeline.Step;
 import d2o.http.Authority;
@@ -41,7 +41,7 @@ class LogFormatTest {
         Handler handler = exchange -> {
             exchange.timeline().mark(Step.UPSTREAM_REQUEST_END, 1000);
             exchange.timeline().mark(Step.UPSTREAM_RESPONSE_BEGIN, 2_000_043_999L);
-            exchange.attach(new Facts.Upstream(Map.of("proxy.request-bytes", "12")::get));
+            exchange.attach(new LogVariables.Upstream(Map.of("proxy.request-bytes", "12")::get));
             exchange.next();
         };
         assertThat(line("%{proxy.process-time}x %{proxy.request-bytes}x %{proxy.total-time}x", handler))
@@ -53,7 +53,9 @@ class LogFormatTest {
         global.host(new Authority("a.test", -1)).path("/").addHandler(handler);
         try (var server = new MemoryServer(global)) {
             return new String(
-                    new LogFormat(format, Escaping.APACHE).line(server.get("/a").exchange()), UTF_8);
+                    new LogFormat(format, LogEscaping.APACHE)
+                            .line(server.get("/a").exchange()),
+                    UTF_8);
         }
     }
 }

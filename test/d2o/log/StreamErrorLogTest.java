@@ -3,7 +3,7 @@ package d2o.log;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import d2o.core.Counters;
+import d2o.metrics.Counters;
 import d2o.testing.Await;
 import java.io.ByteArrayOutputStream;
 import java.util.List;

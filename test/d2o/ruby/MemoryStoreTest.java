@@ -3,8 +3,8 @@ package d2o.ruby;
 import static d2o.testing.Protocol.HTTP1;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import d2o.config.ConfigFile;
-import d2o.core.Services;
+import d2o.config.yaml.ConfigFile;
+import d2o.core.service.Services;
 import d2o.server.Features;
 import d2o.testing.Scratch;
 import d2o.testing.TestServer;

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import d2o.config.ConfigError;
-import d2o.config.ConfigFile;
+import d2o.config.yaml.ConfigFile;
 import d2o.server.Features;
 import d2o.server.Server;
 import d2o.testing.Curl;

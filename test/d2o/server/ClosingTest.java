@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import d2o.config.Directive;
 import d2o.config.Feature;
-import d2o.core.Service;
+import d2o.core.service.Service;
 import d2o.http.Response;
 import d2o.testing.Await;
 import d2o.testing.Scratch;

@@ -1,13 +1,13 @@
 package d2o.server;
 
-import d2o.config.ConfigFile;
 import d2o.config.Directive;
 import d2o.config.Feature;
 import d2o.config.Scope;
+import d2o.config.yaml.ConfigFile;
 import d2o.core.Exchange;
-import d2o.core.Platform;
-import d2o.core.Service;
+import d2o.core.service.Service;
 import d2o.http.Response;
+import d2o.loop.Platform;
 import d2o.testing.Await;
 import d2o.testing.RawConnection;
 import java.net.InetSocketAddress;

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import d2o.config.ConfigError;
+import d2o.server.quic.RetryTokens;
 import d2o.testing.Await;
 import d2o.testing.Certificates;
 import d2o.testing.Curl;

@@ -8,7 +8,7 @@ import d2o.testing.Programs;
 import d2o.testing.Protocol;
 import d2o.testing.Scratch;
 import d2o.testing.TestServer;
-import d2o.tls.Renewals;
+import d2o.tls.CertificateWatcher;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -59,7 +59,7 @@ class RenewalTest {
             assertThat(keys.connect(server.port(), "-servername second.test")).contains("subject=CN = usual");
             link("live.crt", "second.crt");
             link("live.key", "second.key");
-            Renewals.of(server.server().platform()).checkNow();
+            CertificateWatcher.of(server.server().platform()).checkNow();
             assertThat(keys.connect(server.port(), "-servername second.test")).contains("subject=CN = second");
             String address = "second.test:" + server.port();
             String trusted = folder.resolve("second.crt").toString();

@@ -6,10 +6,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import d2o.config.ConfigError;
-import d2o.config.ConfigFile;
 import d2o.config.Scope;
-import d2o.core.Platform;
-import d2o.core.Service;
+import d2o.config.yaml.ConfigFile;
+import d2o.core.service.Service;
+import d2o.loop.Platform;
 import d2o.testing.Await;
 import d2o.testing.Certificates;
 import d2o.testing.Curl;

@@ -5,7 +5,7 @@ import static d2o.server.Keys.listen;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import d2o.config.ConfigFile;
+import d2o.config.yaml.ConfigFile;
 import d2o.testing.Programs;
 import java.nio.file.Path;
 import org.junit.jupiter.api.BeforeAll;

@@ -3,8 +3,8 @@ package d2o.testing;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
-import d2o.config.ConfigFile;
 import d2o.config.Feature;
+import d2o.config.yaml.ConfigFile;
 import d2o.log.StreamErrorLog;
 import d2o.server.Features;
 import d2o.server.Server;

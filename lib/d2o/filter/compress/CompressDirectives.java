@@ -19,7 +19,7 @@ import java.util.Optional;
 
 /** The directives that compress responses. */
 public final class CompressDirectives {
-    private static final Setting<Map<Coding, Integer>> QUALITIES = Setting.withDefault(Map.of());
+    private static final Setting<Map<ContentCoding, Integer>> QUALITIES = Setting.withDefault(Map.of());
     private static final Setting<Long> MINIMUM_SIZE = Setting.withDefault(100L);
 
     public static final Feature FEATURE = Feature.of(
@@ -37,7 +37,9 @@ public final class CompressDirectives {
                             .example("gzip: ON")
                             .sets(
                                     QUALITIES,
-                                    node -> node.flag() ? Map.of(Coding.GZIP, Coding.GZIP.defaultQuality) : Map.of()),
+                                    node -> node.flag()
+                                            ? Map.of(ContentCoding.GZIP, ContentCoding.GZIP.defaultQuality)
+                                            : Map.of()),
                     Directive.named("compress-minimum-size")
                             .at(GLOBAL, HOST, PATH)
                             .doc("A response known to have fewer bytes than this is not compressed. Default: 100.")
@@ -47,32 +49,32 @@ public final class CompressDirectives {
 
     private CompressDirectives() {}
 
-    private static Map<Coding, Integer> qualities(Node node) {
-        Map<Coding, Integer> qualities = new EnumMap<>(Coding.class);
+    private static Map<ContentCoding, Integer> qualities(Node node) {
+        Map<ContentCoding, Integer> qualities = new EnumMap<>(ContentCoding.class);
         if (node.isMapping()) {
             for (Node.Entry entry : node.entries()) {
-                Coding coding = entry.key().choice(Coding.class);
+                ContentCoding coding = entry.key().choice(ContentCoding.class);
                 if (!entry.overridden()) qualities.put(coding, quality(coding, entry.value()));
             }
         } else if (node.isSequence()) {
             for (Node item : node.items()) {
-                Coding coding = item.choice(Coding.class);
+                ContentCoding coding = item.choice(ContentCoding.class);
                 qualities.put(coding, coding.defaultQuality);
             }
         } else if (node.flag()) {
-            for (Coding coding : Coding.values()) qualities.put(coding, coding.defaultQuality);
+            for (ContentCoding coding : ContentCoding.values()) qualities.put(coding, coding.defaultQuality);
         }
         qualities.values().removeIf(quality -> quality < 0);
         return qualities;
     }
 
     /** -1 for {@code OFF}. */
-    private static int quality(Coding coding, Node node) {
+    private static int quality(ContentCoding coding, Node node) {
         if (node.isFlag()) return node.flag() ? coding.defaultQuality : -1;
         return node.intBetween(0, coding.maxQuality);
     }
 
-    private static void enable(Map<Coding, Integer> qualities, Node node, Scope scope) {
+    private static void enable(Map<ContentCoding, Integer> qualities, Node node, Scope scope) {
         qualities.keySet().removeIf(coding -> {
             Throwable cause = coding.load();
             if (cause != null) scope.notice(node, coding.token() + " is not offered, as it cannot be loaded: " + cause);

@@ -1,9 +1,9 @@
 package d2o.filter.compress;
 
 import d2o.core.Exchange;
-import d2o.core.Loop;
 import d2o.http.Body;
 import d2o.http.Headers;
+import d2o.loop.Loop;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
@@ -31,7 +31,7 @@ final class CompressedBody implements Body, Body.Receiver {
     private final Loop loop;
     private final Meter meter;
     private final Body source;
-    private final Coding coding;
+    private final ContentCoding coding;
     private final int quality;
 
     // While work is offloaded, these two belong to its thread.
@@ -50,7 +50,7 @@ final class CompressedBody implements Body, Body.Receiver {
     private boolean finished;
     private boolean closed;
 
-    CompressedBody(Exchange exchange, Body source, Coding coding, int quality) {
+    CompressedBody(Exchange exchange, Body source, ContentCoding coding, int quality) {
         this.loop = exchange.loop();
         this.meter = exchange;
         meter.hold(coding.encoderBytes);

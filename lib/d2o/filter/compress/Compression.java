@@ -26,7 +26,7 @@ import java.util.function.Consumer;
  *
  * @param qualities in order of preference
  */
-record Compression(Map<Coding, Integer> qualities, long minimumSize, MimeTypes mimeTypes) implements Filter {
+record Compression(Map<ContentCoding, Integer> qualities, long minimumSize, MimeTypes mimeTypes) implements Filter {
     private static final String HINT = "x-compress-hint";
 
     @Override
@@ -49,7 +49,7 @@ record Compression(Map<Coding, Integer> qualities, long minimumSize, MimeTypes m
                 && request.version() != Version.HTTP_1_0
                 && !exchange.loop().memory().isTight()) {
             AcceptEncoding accepted = new AcceptEncoding(request.headers());
-            for (Map.Entry<Coding, Integer> offer : qualities.entrySet()) {
+            for (Map.Entry<ContentCoding, Integer> offer : qualities.entrySet()) {
                 String token = offer.getKey().token();
                 if (!accepted.allows(token) || (namesCoding && !hint.equals(token))) continue;
                 next.accept(compress(exchange, response, offer.getKey(), offer.getValue()));
@@ -83,7 +83,7 @@ record Compression(Map<Coding, Integer> qualities, long minimumSize, MimeTypes m
         if (etag != null && request.tokens(IF_NONE_MATCH).contains("W/" + etag)) response.set(ETAG, "W/" + etag);
     }
 
-    private static Response compress(Exchange exchange, Response response, Coding coding, int quality) {
+    private static Response compress(Exchange exchange, Response response, ContentCoding coding, int quality) {
         Headers headers =
                 response.headers().add(CONTENT_ENCODING, coding.token()).set(ACCEPT_RANGES, "none");
         String etag = headers.get(ETAG);

@@ -4,13 +4,13 @@ import static d2o.config.Level.GLOBAL;
 import static d2o.config.Level.HOST;
 import static d2o.config.Level.PATH;
 
+import d2o.body.Spool;
 import d2o.config.Directive;
 import d2o.config.Feature;
 import d2o.config.Node;
 import d2o.core.Exchange;
 import d2o.core.Filter;
 import d2o.core.Setting;
-import d2o.core.Spool;
 import d2o.http.Failure;
 import d2o.http.Request;
 import d2o.http.Response;

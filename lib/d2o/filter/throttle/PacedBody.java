@@ -2,9 +2,9 @@ package d2o.filter.throttle;
 
 import static java.util.Objects.requireNonNull;
 
-import d2o.core.Loop;
 import d2o.http.Body;
 import d2o.http.Headers;
+import d2o.loop.Loop;
 import io.netty.buffer.ByteBuf;
 import io.netty.util.concurrent.Future;
 import java.time.Duration;

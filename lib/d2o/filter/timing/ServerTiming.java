@@ -85,7 +85,7 @@ public record ServerTiming(boolean enforced) implements Filter {
     }
 
     private Body timed(Body body, Timeline timeline) {
-        return new TrailedBody(body, enforced ? Body.UNKNOWN_LENGTH : body.length(), trailers -> {
+        return new BodyWithTrailers(body, enforced ? Body.UNKNOWN_LENGTH : body.length(), trailers -> {
             timeline.mark(Step.END);
             trailers.add(NAME, list(new StringJoiner(", "), IN_TRAILER, timeline));
         });

@@ -91,19 +91,19 @@ public final class FastCgiDirectives {
     }
 
     private static Handler spawn(Node node, Scope scope) {
-        Spawn spawn = scope.services().add(Spawn.parse(node, scope));
+        SpawnedApplication spawn = scope.services().add(SpawnedApplication.parse(node, scope));
         return handler(spawn.name(), spawn::address, scope);
     }
 
     private static Handler handler(String name, Supplier<Authority> address, Scope scope) {
-        Backend backend = new Backend(
+        FastCgiBackend backend = new FastCgiBackend(
                 name,
                 address,
                 Client.of(scope),
                 ClientOptions.from(scope.settings()),
                 scope.get(IO_TIMEOUT),
                 scope.get(KEEPALIVE));
-        Params params = new Params(scope.get(DOCUMENT_ROOT), scope.get(SEND_DELEGATED_URI));
+        CgiVariables params = new CgiVariables(scope.get(DOCUMENT_ROOT), scope.get(SEND_DELEGATED_URI));
         return new FastCgiHandler(scope.services().add(backend), params, scope.level() == EXTENSION);
     }
 }

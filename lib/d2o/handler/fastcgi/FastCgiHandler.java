@@ -1,9 +1,9 @@
 package d2o.handler.fastcgi;
 
+import d2o.body.Spool;
 import d2o.core.Exchange;
 import d2o.core.Handler;
-import d2o.core.Script;
-import d2o.core.Spool;
+import d2o.core.ScriptFile;
 import d2o.http.Body;
 import d2o.http.Failure;
 import java.util.Map;
@@ -13,7 +13,7 @@ import java.util.Map;
  *
  * @param runsScripts whether it stands in a {@code file.custom-handler}, which tells it the file
  */
-record FastCgiHandler(Backend backend, Params params, boolean runsScripts) implements Handler {
+record FastCgiHandler(FastCgiBackend backend, CgiVariables params, boolean runsScripts) implements Handler {
     @Override
     public void handle(Exchange exchange) {
         Body body = exchange.request().body();
@@ -31,9 +31,9 @@ record FastCgiHandler(Backend backend, Params params, boolean runsScripts) imple
     }
 
     private void call(Exchange exchange, Body body) {
-        Script script = runsScripts ? exchange.attachment(Script.class) : null;
+        ScriptFile script = runsScripts ? exchange.attachment(ScriptFile.class) : null;
         Map<String, String> values =
                 params.of(exchange, script, exchange.request().hasBody() ? body.length() : -1);
-        new Call(exchange, backend, Records.requestHead(values, backend.keepsConnections()), body).start();
+        new FastCgiCall(exchange, backend, Records.requestHead(values, backend.keepsConnections()), body).start();
     }
 }

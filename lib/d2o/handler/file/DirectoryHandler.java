@@ -55,7 +55,7 @@ final class DirectoryHandler implements Handler, StatBatch.Step {
 
     private boolean tryList(Exchange exchange, StatBatch batch, String directory) {
         if (!lists || batch.stat(directory).kind() != Kind.DIRECTORY) return false;
-        if (!FileSender.refusesMethod(exchange)) Listing.send(exchange, directory, sender::hides);
+        if (!FileSender.refusesMethod(exchange)) DirectoryListing.send(exchange, directory, sender::hides);
         return true;
     }
 

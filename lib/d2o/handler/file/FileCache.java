@@ -1,6 +1,6 @@
 package d2o.handler.file;
 
-import d2o.core.Loop;
+import d2o.loop.Loop;
 import io.netty.util.concurrent.Future;
 import java.time.Duration;
 import java.util.LinkedHashMap;

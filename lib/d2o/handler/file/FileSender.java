@@ -4,15 +4,15 @@ import static io.netty.handler.codec.http.HttpHeaderNames.ALLOW;
 
 import d2o.config.MimeTypes;
 import d2o.config.Scope;
-import d2o.core.Descriptors;
 import d2o.core.Exchange;
-import d2o.core.Script;
+import d2o.core.ScriptFile;
 import d2o.handler.file.FileStatus.Kind;
 import d2o.http.AcceptEncoding;
 import d2o.http.Failure;
 import d2o.http.Octets;
 import d2o.http.Request;
 import d2o.http.Response;
+import d2o.os.Descriptors;
 import io.netty.util.concurrent.Future;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.NoSuchFileException;
@@ -88,7 +88,10 @@ public final class FileSender {
         }
         switch (meaning) {
             case MimeTypes.Executable executable ->
-                run(exchange, executable, new Script(exchange.request().target().path() + indexName, name, ""));
+                run(
+                        exchange,
+                        executable,
+                        new ScriptFile(exchange.request().target().path() + indexName, name, ""));
             case MimeTypes.Type type -> {
                 if (takesAnyMethod || !refusesMethod(exchange)) open(exchange, variant, type);
             }
@@ -111,7 +114,7 @@ public final class FileSender {
                     .target()
                     .path()
                     .substring(0, exchange.route().mountLength() + slash);
-            run(exchange, executable, new Script(scriptName, name, below.substring(slash)));
+            run(exchange, executable, new ScriptFile(scriptName, name, below.substring(slash)));
             return true;
         }
         return false;
@@ -140,7 +143,7 @@ public final class FileSender {
         }
     }
 
-    private static void run(Exchange exchange, MimeTypes.Executable executable, Script script) {
+    private static void run(Exchange exchange, MimeTypes.Executable executable, ScriptFile script) {
         exchange.attach(script);
         executable.handler().handle(exchange);
     }
@@ -156,7 +159,7 @@ public final class FileSender {
             failToRead(exchange, variant.name(), file.cause());
             return;
         }
-        Response response = new FileReply(exchange, file.getNow(), variant, type.name(), sendsEtag).make();
+        Response response = new FileResponse(exchange, file.getNow(), variant, type.name(), sendsEtag).make();
         if (policy != Variant.Policy.OFF) AcceptEncoding.vary(response.headers());
         exchange.respond(response);
     }

@@ -1,9 +1,9 @@
 package d2o.handler.file;
 
-import d2o.core.Loop;
 import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.http.Octets;
+import d2o.loop.Loop;
 import io.netty.buffer.Unpooled;
 import io.netty.util.concurrent.Future;
 import java.io.IOException;

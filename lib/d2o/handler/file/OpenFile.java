@@ -1,8 +1,8 @@
 package d2o.handler.file;
 
-import d2o.core.FileBody;
-import d2o.core.Loop;
+import d2o.body.FileBody;
 import d2o.http.Body;
+import d2o.loop.Loop;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.util.AbstractReferenceCounted;

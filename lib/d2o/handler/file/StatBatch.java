@@ -1,8 +1,8 @@
 package d2o.handler.file;
 
 import d2o.core.Exchange;
-import d2o.core.Loop;
 import d2o.http.Failure;
+import d2o.loop.Loop;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

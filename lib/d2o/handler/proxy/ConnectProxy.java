@@ -60,7 +60,7 @@ public final class ConnectProxy implements Handler {
 
     @Override
     public void handle(Exchange exchange) {
-        if (!Tunnels.isConnect(exchange.request())) {
+        if (!TunnelRules.isConnect(exchange.request())) {
             exchange.next();
             return;
         }
@@ -89,7 +89,7 @@ public final class ConnectProxy implements Handler {
 
         @Override
         public @Nullable Body onTunnel() {
-            return Tunnels.clientSide(exchange);
+            return TunnelRules.clientSide(exchange);
         }
 
         @Override

@@ -45,12 +45,12 @@ public final class ProxyDirectives {
                             + " `{url, weight}`, or a mapping of `backends` and `balancer` (`round-robin` or"
                             + " `least-conn`). Default: round-robin, with weights of 1.")
                     .example("proxy.reverse.url: http://127.0.0.1:3000/")
-                    .lastHandler((node, scope) -> ReverseProxy.to(Backends.parse(node), scope)),
+                    .lastHandler((node, scope) -> ReverseProxy.to(LoadBalancer.parse(node), scope)),
             Directive.named("proxy.reverse.path")
                     .at(PATH)
                     .doc("Passes requests to a Unix socket, spelt `unix:SOCKET:/base`. Default base: `/`.")
                     .example("proxy.reverse.path: unix:/tmp/nginx.sock:/")
-                    .lastHandler((node, scope) -> ReverseProxy.to(Backends.parseSocket(node), scope)),
+                    .lastHandler((node, scope) -> ReverseProxy.to(LoadBalancer.parseSocket(node), scope)),
             Directive.named("proxy.websocket")
                     .doc(
                             "Relays WebSockets. Otherwise a handshake is passed on as an ordinary request. Default: `OFF`.")

@@ -5,8 +5,8 @@ import d2o.client.ClientOptions;
 import d2o.config.Scope;
 import d2o.core.Connection;
 import d2o.core.Exchange;
-import d2o.core.Facts;
 import d2o.core.Handler;
+import d2o.core.LogVariables;
 import d2o.core.ProxyOverride;
 import d2o.http.Body;
 import d2o.http.Request;
@@ -16,14 +16,14 @@ import d2o.http.Url;
 final class ReverseProxy {
     private final Client client;
     private final ClientOptions options;
-    private final Forwarding forwarding;
-    private final Tunnels tunnels;
+    private final ForwardingRules forwarding;
+    private final TunnelRules tunnels;
     private final boolean announcesClient;
 
     private ReverseProxy(Scope scope, boolean ownBackend) {
         this.client = Client.of(scope);
-        this.forwarding = new Forwarding(scope.settings(), ownBackend);
-        this.tunnels = Tunnels.from(scope.settings());
+        this.forwarding = new ForwardingRules(scope.settings(), ownBackend);
+        this.tunnels = TunnelRules.from(scope.settings());
         this.announcesClient = ownBackend && scope.get(ProxyDirectives.PROXY_PROTOCOL);
         ClientOptions configured = ClientOptions.from(scope.settings()).withOriginAsTlsName();
         this.options = tunnels.webSockets()
@@ -31,28 +31,28 @@ final class ReverseProxy {
                 : configured;
     }
 
-    static Handler to(Backends backends, Scope scope) {
+    static Handler to(LoadBalancer backends, Scope scope) {
         ReverseProxy proxy = new ReverseProxy(scope, true);
         return exchange -> {
             ProxyOverride override = exchange.attachment(ProxyOverride.class);
             Url named = override == null ? null : override.backend();
-            proxy.relay(exchange, named == null ? backends : Backends.of(named));
+            proxy.relay(exchange, named == null ? backends : LoadBalancer.of(named));
         };
     }
 
     /** Answers an internal redirect to a host that is not ours. */
     static Handler toRequestedHost(Scope global) {
         ReverseProxy proxy = new ReverseProxy(global, false);
-        return exchange -> proxy.relay(exchange, Backends.of(exchange.url().resolve("/")));
+        return exchange -> proxy.relay(exchange, LoadBalancer.of(exchange.url().resolve("/")));
     }
 
-    private void relay(Exchange exchange, Backends backends) {
+    private void relay(Exchange exchange, LoadBalancer backends) {
         boolean tunnel = tunnels.admits(exchange.request());
-        Relay relay = new Relay(exchange, backends, forwarding, tunnel);
+        ProxyCall relay = new ProxyCall(exchange, backends, forwarding, tunnel);
         Request request = relay.request().withBody(tunnel ? Body.EMPTY : body(exchange));
         ClientOptions chosen = announcesClient ? options.withPreamble(proxyLine(exchange.connection())) : options;
         Client.Call call = client.send(exchange.loop(), relay.backend(), request, chosen, relay);
-        exchange.attach(new Facts.Upstream(call::fact));
+        exchange.attach(new LogVariables.Upstream(call::fact));
         exchange.onEnd(() -> {
             call.cancel();
             relay.release();

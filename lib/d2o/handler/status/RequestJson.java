@@ -3,8 +3,8 @@ package d2o.handler.status;
 import com.google.gson.JsonObject;
 import d2o.core.Connection.Address;
 import d2o.core.Exchange;
-import d2o.core.Facts;
-import d2o.core.Facts.Fact;
+import d2o.core.LogVariables;
+import d2o.core.LogVariables.Fact;
 import d2o.http.Octets;
 import d2o.http.Request;
 import java.time.ZoneId;
@@ -40,7 +40,7 @@ final class RequestJson {
                     "http2.priority.received.weight",
                     "http2.priority.actual.parent",
                     "http2.priority.actual.weight")
-            .map(name -> Map.entry(name, Facts.named(name)))
+            .map(name -> Map.entry(name, LogVariables.named(name)))
             .toList();
 
     private RequestJson() {}

@@ -4,11 +4,11 @@ import java.util.stream.LongStream;
 
 /** Reads what a {@link GolombWriter} wrote. Any bytes will do: the set ends where the bits run out. */
 public final class GolombReader {
-    private final Run run;
+    private final UnaryBit run;
     private final byte[] bytes;
     private long position;
 
-    public GolombReader(Run run, byte[] bytes) {
+    public GolombReader(UnaryBit run, byte[] bytes) {
         this.run = run;
         this.bytes = bytes;
     }

@@ -4,12 +4,12 @@ import java.io.ByteArrayOutputStream;
 
 /** Writes a set as the gaps between its keys: each a quotient in unary, then a remainder. Bytes fill from the top. */
 public final class GolombWriter {
-    private final Run run;
+    private final UnaryBit run;
     private final ByteArrayOutputStream bytes = new ByteArrayOutputStream();
     private int pending;
     private int pendingBits;
 
-    public GolombWriter(Run run) {
+    public GolombWriter(UnaryBit run) {
         this.run = run;
     }
 

@@ -1,17 +1,17 @@
 package d2o.protocol.http1;
 
-import d2o.core.Deadline;
-import d2o.core.Holdings;
 import d2o.http.Failure;
 import d2o.http.Headers;
 import d2o.http.Request;
+import d2o.loop.ConnectionMemory;
+import d2o.loop.Deadline;
 import d2o.protocol.http2.H2cUpgrade;
 import d2o.protocol.http2.Http2Session;
-import d2o.protocol.wire.Activity;
-import d2o.protocol.wire.Outlet;
+import d2o.protocol.wire.ConnectionActivity;
+import d2o.protocol.wire.ConnectionWriter;
 import d2o.protocol.wire.Peer;
+import d2o.protocol.wire.ProtocolSession;
 import d2o.protocol.wire.RequestRules;
-import d2o.protocol.wire.Session;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelConfig;
@@ -32,18 +32,18 @@ import org.jspecify.annotations.Nullable;
  * An HTTP/1 connection: serves its requests one after another. It goes on reading while a handler works, up to a bound,
  * because that is how it learns that the client has left.
  */
-public final class Http1Session extends ChannelInboundHandlerAdapter implements Session {
+public final class Http1Session extends ChannelInboundHandlerAdapter implements ProtocolSession {
     private static final int MAX_READ_AHEAD = 64 * 1024;
 
     private final Peer peer;
     private final RequestRules rules;
-    private final Activity activity;
+    private final ConnectionActivity activity;
     private final Deadline headDeadline;
     private final Deadline bodyDeadline;
     private final RequestReader reader = new RequestReader();
     private final Channel channel;
-    private final Outlet outlet;
-    private final Holdings.Gauge input;
+    private final ConnectionWriter connectionWriter;
+    private final ConnectionMemory.Gauge input;
 
     private @Nullable Http1Transport current;
     private long requestCount;
@@ -58,11 +58,11 @@ public final class Http1Session extends ChannelInboundHandlerAdapter implements 
 
     public Http1Session(Channel channel, Peer peer) {
         this.channel = channel;
-        this.outlet = new Outlet(channel, peer);
+        this.connectionWriter = new ConnectionWriter(channel, peer);
         this.peer = peer;
-        this.input = peer.holdings().newGauge();
+        this.input = peer.connectionMemory().newGauge();
         this.rules = new RequestRules(peer);
-        this.activity = new Activity(peer);
+        this.activity = new ConnectionActivity(peer);
         this.headDeadline =
                 new Deadline(peer.loop(), peer.setting(Http1Directives.REQUEST_TIMEOUT), this::onHeadTimeout);
         this.bodyDeadline =
@@ -83,7 +83,7 @@ public final class Http1Session extends ChannelInboundHandlerAdapter implements 
             ReferenceCountUtil.release(bytes);
             return;
         }
-        outlet.beginRead();
+        connectionWriter.beginRead();
         reader.append(context, (ByteBuf) bytes);
         advance();
         // Pipelined requests are to share this read's flush.
@@ -92,13 +92,13 @@ public final class Http1Session extends ChannelInboundHandlerAdapter implements 
 
     @Override
     public void channelReadComplete(ChannelHandlerContext context) {
-        outlet.endRead();
+        connectionWriter.endRead();
     }
 
     @Override
     public void channelWritabilityChanged(ChannelHandlerContext context) {
         if (!channel.isWritable()) return;
-        outlet.measureQueue();
+        connectionWriter.measureQueue();
         if (current != null) current.resumeWriting();
         else advanceSoon();
     }
@@ -124,7 +124,7 @@ public final class Http1Session extends ChannelInboundHandlerAdapter implements 
     @Override
     public void handlerRemoved(ChannelHandlerContext context) {
         finish();
-        outlet.release();
+        connectionWriter.release();
         activity.markClosed();
     }
 
@@ -137,7 +137,7 @@ public final class Http1Session extends ChannelInboundHandlerAdapter implements 
     }
 
     @Override
-    public Activity activity() {
+    public ConnectionActivity activity() {
         return activity;
     }
 
@@ -155,8 +155,8 @@ public final class Http1Session extends ChannelInboundHandlerAdapter implements 
         return channel;
     }
 
-    Outlet outlet() {
-        return outlet;
+    ConnectionWriter connectionWriter() {
+        return connectionWriter;
     }
 
     boolean isDraining() {
@@ -205,14 +205,14 @@ public final class Http1Session extends ChannelInboundHandlerAdapter implements 
     /** Closes once all that is queued has been written. */
     void close(boolean clientMayBeSending) {
         finish();
-        if (clientMayBeSending) outlet.closeLingering();
-        else outlet.close();
+        if (clientMayBeSending) connectionWriter.closeLingering();
+        else connectionWriter.close();
     }
 
     void reset() {
         finish();
         channel.flush();
-        outlet.reset();
+        connectionWriter.reset();
     }
 
     private boolean beginRequest() {
@@ -239,11 +239,11 @@ public final class Http1Session extends ChannelInboundHandlerAdapter implements 
         headBeganAt = 0;
         headDeadline.stop();
         requestCount++;
-        RequestHead head;
+        Http1RequestHead head;
         try {
-            head = RequestHead.of(message, peer.connection().scheme(), rules);
+            head = Http1RequestHead.of(message, peer.connection().scheme(), rules);
         } catch (Failure failure) {
-            current = new Http1Transport(this, RequestHead.unreadable(message, rules), requestCount, beganAt);
+            current = new Http1Transport(this, Http1RequestHead.unreadable(message, rules), requestCount, beganAt);
             ReferenceCountUtil.release(message);
             current.refuse(failure);
             return;
@@ -278,9 +278,9 @@ public final class Http1Session extends ChannelInboundHandlerAdapter implements 
         Http2Settings settings = allowsHttp2() ? H2cUpgrade.settingsOffered(request.headers()) : null;
         if (settings == null) return false;
         Headers headers = new Headers().add(HttpHeaderNames.UPGRADE, "h2c");
-        ByteBuf head = Framing.openHead(channel.alloc(), 101, headers, 0);
-        Framing.addField(head, HttpHeaderNames.CONNECTION, HttpHeaderValues.UPGRADE);
-        channel.write(Framing.endLine(head), channel.voidPromise());
+        ByteBuf head = Http1Framing.openHead(channel.alloc(), 101, headers, 0);
+        Http1Framing.addField(head, HttpHeaderNames.CONNECTION, HttpHeaderValues.UPGRADE);
+        channel.write(Http1Framing.endLine(head), channel.voidPromise());
         handOver(Http2Session.create(channel, peer), http2 -> http2.serveUpgraded(request, settings));
         return true;
     }

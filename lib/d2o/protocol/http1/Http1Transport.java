@@ -13,7 +13,7 @@ import d2o.http.Pipe;
 import d2o.http.Request;
 import d2o.http.Response;
 import d2o.http.Version;
-import d2o.protocol.http1.ResponseWriter.Delimiter;
+import d2o.protocol.http1.Http1ResponseWriter.Delimiter;
 import d2o.protocol.wire.RequestRules;
 import io.netty.channel.Channel;
 import io.netty.handler.codec.http.HttpHeaderNames;
@@ -23,11 +23,11 @@ import org.jspecify.annotations.Nullable;
 /** One request and its response on an HTTP/1 connection. */
 final class Http1Transport implements Transport {
     private final Http1Session session;
-    private final RequestHead head;
+    private final Http1RequestHead head;
     private final long index;
-    private final @Nullable RequestBody body;
+    private final @Nullable Http1RequestBody body;
     private final Exchange exchange;
-    private @Nullable ResponseWriter writer;
+    private @Nullable Http1ResponseWriter writer;
     private @Nullable Pipe upgradedStream;
     private @Nullable Runnable farewell;
     private boolean awaitsInvitation;
@@ -36,12 +36,12 @@ final class Http1Transport implements Transport {
     private boolean refused;
     private boolean inputEnded;
 
-    Http1Transport(Http1Session session, RequestHead head, long index, long beganAt) {
+    Http1Transport(Http1Session session, Http1RequestHead head, long index, long beganAt) {
         this.session = session;
         this.head = head;
         this.index = index;
         this.persistent = head.persistent();
-        this.body = head.bodyLength() == 0 ? null : new RequestBody(session, this, head.bodyLength());
+        this.body = head.bodyLength() == 0 ? null : new Http1RequestBody(session, this, head.bodyLength());
         Request request = body == null ? head.request() : head.request().withBody(body.pipe());
         this.awaitsInvitation = body != null
                 && request.version() == Version.HTTP_1_1
@@ -165,8 +165,10 @@ final class Http1Transport implements Transport {
         // Hints have no back-pressure, so a client that lags goes without.
         if (status != 100 && !channel.isWritable()) return;
         if (status == 100) awaitsInvitation = false;
-        channel.write(Framing.endLine(Framing.openHead(channel.alloc(), status, headers, 0)), channel.voidPromise());
-        session.outlet().flushSoon();
+        channel.write(
+                Http1Framing.endLine(Http1Framing.openHead(channel.alloc(), status, headers, 0)),
+                channel.voidPromise());
+        session.connectionWriter().flushSoon();
     }
 
     @Override
@@ -176,7 +178,7 @@ final class Http1Transport implements Transport {
                 status == 101 || (status / 100 == 2 && head.request().method().equals("CONNECT"));
         Delimiter delimiter = delimiter(response);
         persistent = persistent && delimiter != Delimiter.CLOSE && mayPersistAfter(response);
-        writer = new ResponseWriter(session, exchange, delimiter);
+        writer = new Http1ResponseWriter(session, exchange, delimiter);
         writer.start(response, connectionOption(status));
         if (upgraded) session.advanceSoon();
         else if (upgradedStream != null) upgradedStream.end(null);
@@ -246,7 +248,7 @@ final class Http1Transport implements Transport {
     }
 
     private boolean mayPersistAfter(Response response) {
-        if (session.isDraining() || RequestHead.hasConnectionOption(response.headers(), "close")) return false;
+        if (session.isDraining() || Http1RequestHead.hasConnectionOption(response.headers(), "close")) return false;
         // What follows a refused CONNECT may have been meant for the tunnel.
         if (head.request().method().equals("CONNECT")) return false;
         if (body == null || !hasBodyToCome()) return true;

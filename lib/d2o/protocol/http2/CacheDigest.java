@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import d2o.http.Headers;
 import d2o.protocol.golomb.GolombReader;
-import d2o.protocol.golomb.Run;
+import d2o.protocol.golomb.UnaryBit;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
@@ -37,7 +37,7 @@ final class CacheDigest {
     }
 
     private static boolean lists(String digest, String url) {
-        GolombReader reader = new GolombReader(Run.ZEROS, Base64Url.decodeOrEmpty(digest));
+        GolombReader reader = new GolombReader(UnaryBit.ZEROS, Base64Url.decodeOrEmpty(digest));
         int countBits = (int) reader.readBits(SIZE_FIELD_BITS);
         int remainderBits = (int) reader.readBits(SIZE_FIELD_BITS);
         if (remainderBits < 0 || countBits + remainderBits == 0) return false;

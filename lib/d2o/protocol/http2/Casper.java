@@ -8,7 +8,7 @@ import d2o.http.Headers;
 import d2o.http.Target;
 import d2o.protocol.golomb.GolombReader;
 import d2o.protocol.golomb.GolombWriter;
-import d2o.protocol.golomb.Run;
+import d2o.protocol.golomb.UnaryBit;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -76,7 +76,7 @@ final class Casper {
     void addCookieTo(Headers response) {
         if (keys.isEmpty()) return;
         if (cookie == null) {
-            byte[] packed = new GolombWriter(Run.ZEROS)
+            byte[] packed = new GolombWriter(UnaryBit.ZEROS)
                     .writeKeys(keys.stream().asLongStream().toArray(), REMAINDER_BITS)
                     .finish();
             cookie = COOKIE_PREFIX + Base64.getUrlEncoder().withoutPadding().encodeToString(packed) + COOKIE_ATTRIBUTES;
@@ -86,7 +86,7 @@ final class Casper {
 
     private void merge(String value) {
         if (value.length() > MAX_COOKIE_BYTES) return;
-        for (long key : new GolombReader(Run.ZEROS, Base64Url.decodeOrEmpty(value)).readKeys(REMAINDER_BITS)) {
+        for (long key : new GolombReader(UnaryBit.ZEROS, Base64Url.decodeOrEmpty(value)).readKeys(REMAINDER_BITS)) {
             if (key < capacity) add((int) key);
         }
     }

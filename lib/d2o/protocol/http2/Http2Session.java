@@ -6,17 +6,17 @@ import static io.netty.handler.codec.http2.Http2Error.NO_ERROR;
 import static io.netty.handler.codec.http2.Http2Error.REFUSED_STREAM;
 import static io.netty.handler.codec.http2.Http2Error.STREAM_CLOSED;
 
-import d2o.core.Holdings;
 import d2o.http.Failure;
 import d2o.http.Request;
 import d2o.http.Version;
-import d2o.protocol.wire.Activity;
-import d2o.protocol.wire.Backlog;
+import d2o.loop.ConnectionMemory;
+import d2o.protocol.wire.ConnectionActivity;
+import d2o.protocol.wire.ConnectionWriter;
 import d2o.protocol.wire.FieldBlocks;
-import d2o.protocol.wire.Outlet;
 import d2o.protocol.wire.Peer;
+import d2o.protocol.wire.ProtocolSession;
 import d2o.protocol.wire.RequestRules;
-import d2o.protocol.wire.Session;
+import d2o.protocol.wire.WriteBacklog;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
@@ -40,25 +40,25 @@ import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /** An HTTP/2 connection: Netty keeps the protocol's state, and each stream carries an {@link Http2Transport}. */
-public final class Http2Session extends Http2ConnectionHandler implements Session {
+public final class Http2Session extends Http2ConnectionHandler implements ProtocolSession {
     /** The codec sends no more than this in one write, and a chunk of a file should not take several. */
     private static final WriteBufferWaterMark WATER_MARK = new WriteBufferWaterMark(64 * 1024, 160 * 1024);
 
     private final Channel channel;
     private final Peer peer;
     private final RequestRules rules;
-    private final Outlet outlet;
-    private final Holdings.Gauge input;
-    private final Activity activity;
-    private final Backlog backlog = new Backlog();
-    private final Admission admission;
+    private final ConnectionWriter connectionWriter;
+    private final ConnectionMemory.Gauge input;
+    private final ConnectionActivity activity;
+    private final WriteBacklog backlog = new WriteBacklog();
+    private final StreamAdmission admission;
     private final ReceiveWindows windows;
-    private final Pushes pushes = new Pushes(this);
-    private final Ordering ordering = new Ordering(this);
+    private final ServerPush pushes = new ServerPush(this);
+    private final RenderBlockingOrder ordering = new RenderBlockingOrder(this);
     private final ResponseBatch batch;
     private final int maxOpenExchanges;
-    private final Timeouts timeouts;
-    private final Shutdown shutdown;
+    private final Http2Timeouts timeouts;
+    private final Http2Shutdown shutdown;
     private final Http2Connection.PropertyKey transportKey;
     private final ClosedStreams closedStreams = new ClosedStreams(connection());
 
@@ -78,15 +78,15 @@ public final class Http2Session extends Http2ConnectionHandler implements Sessio
         this.channel = channel;
         this.peer = peer;
         this.rules = new RequestRules(peer);
-        this.outlet = new Outlet(channel, peer);
-        this.input = peer.holdings().newGauge();
-        this.activity = new Activity(peer);
-        this.admission = new Admission(peer);
+        this.connectionWriter = new ConnectionWriter(channel, peer);
+        this.input = peer.connectionMemory().newGauge();
+        this.activity = new ConnectionActivity(peer);
+        this.admission = new StreamAdmission(peer);
         this.windows = new ReceiveWindows(this, peer);
         this.batch = new ResponseBatch(this, encoder);
-        this.maxOpenExchanges = 2 * peer.setting(Http2Directives.MAX_STREAMS) + Pushes.MAX_OPEN;
-        this.timeouts = new Timeouts(this, peer);
-        this.shutdown = new Shutdown(this, peer);
+        this.maxOpenExchanges = 2 * peer.setting(Http2Directives.MAX_STREAMS) + ServerPush.MAX_OPEN;
+        this.timeouts = new Http2Timeouts(this, peer);
+        this.shutdown = new Http2Shutdown(this, peer);
         this.transportKey = connection().newKey();
         FrameListener listener =
                 new FrameListener(this, new FieldBlocks(peer.connection().scheme(), Version.HTTP_2, rules));
@@ -95,7 +95,7 @@ public final class Http2Session extends Http2ConnectionHandler implements Sessio
     }
 
     public static Http2Session create(Channel channel, Peer peer) {
-        return new SessionBuilder(channel, peer).build();
+        return new Http2SessionBuilder(channel, peer).build();
     }
 
     /** Answers, as stream 1, the HTTP/1.1 request that asked for this protocol. It has no body. */
@@ -107,7 +107,7 @@ public final class Http2Session extends Http2ConnectionHandler implements Sessio
             return;
         }
         Http2Stream stream = connection().stream(Http2CodecUtil.HTTP_UPGRADE_STREAM_ID);
-        serve(open(stream, Fields.overHttp2(asked), 0, Priority.DEFAULT));
+        serve(open(stream, Http2ResponseFields.overHttp2(asked), 0, Priority.DEFAULT));
     }
 
     @Override
@@ -116,7 +116,7 @@ public final class Http2Session extends Http2ConnectionHandler implements Sessio
     }
 
     @Override
-    public Activity activity() {
+    public ConnectionActivity activity() {
         return activity;
     }
 
@@ -128,12 +128,12 @@ public final class Http2Session extends Http2ConnectionHandler implements Sessio
         channel.config().setWriteBufferWaterMark(WATER_MARK);
         super.handlerAdded(context);
         timeouts.onIdle();
-        outlet.flushSoon();
+        connectionWriter.flushSoon();
     }
 
     @Override
     public void channelRead(ChannelHandlerContext context, Object bytes) throws Exception {
-        outlet.beginRead();
+        connectionWriter.beginRead();
         unframedBytes += ((ByteBuf) bytes).readableBytes();
         super.channelRead(context, bytes);
         input.set(unframedBytes + internalBuffer().capacity());
@@ -141,7 +141,7 @@ public final class Http2Session extends Http2ConnectionHandler implements Sessio
 
     @Override
     public void channelWritabilityChanged(ChannelHandlerContext context) throws Exception {
-        if (channel.isWritable()) outlet.measureQueue();
+        if (channel.isWritable()) connectionWriter.measureQueue();
         super.channelWritabilityChanged(context);
     }
 
@@ -156,8 +156,8 @@ public final class Http2Session extends Http2ConnectionHandler implements Sessio
         discardSomeReadBytes();
         peer.loop().deferred().runNow();
         // The codec may have queued acknowledgements, or been given the window to send more.
-        outlet.flushSoon();
-        outlet.endRead();
+        connectionWriter.flushSoon();
+        connectionWriter.endRead();
     }
 
     @Override
@@ -183,7 +183,7 @@ public final class Http2Session extends Http2ConnectionHandler implements Sessio
         super.handlerRemoved0(context);
         timeouts.cancel();
         shutdown.cancel();
-        outlet.release();
+        connectionWriter.release();
         activity.markClosed();
     }
 
@@ -308,20 +308,20 @@ public final class Http2Session extends Http2ConnectionHandler implements Sessio
 
     void writeHeaders(int streamId, Http2Headers block, boolean last, ChannelPromise written) {
         encoder().writeHeaders(context(), streamId, block, 0, last, written);
-        outlet.flushSoon();
+        connectionWriter.flushSoon();
     }
 
     /** Takes ownership of {@code data}. */
     void writeData(int streamId, ByteBuf data, boolean last, ChannelPromise written) {
         encoder().writeData(context(), streamId, data, 0, last, written);
-        outlet.flushSoon();
+        connectionWriter.flushSoon();
     }
 
     void reset(Http2Stream stream, Http2Error error) {
         if (stream.isResetSent() || stream.state() == Http2Stream.State.CLOSED) return;
         if (error != NO_ERROR) count(error);
         resetStream(context(), stream.id(), error.code(), channel.newPromise());
-        outlet.flushSoon();
+        connectionWriter.flushSoon();
     }
 
     void fail(Http2Exception error) {
@@ -348,7 +348,7 @@ public final class Http2Session extends Http2ConnectionHandler implements Sessio
         return peer;
     }
 
-    Backlog backlog() {
+    WriteBacklog backlog() {
         return backlog;
     }
 
@@ -356,19 +356,19 @@ public final class Http2Session extends Http2ConnectionHandler implements Sessio
         return rules;
     }
 
-    Outlet outlet() {
-        return outlet;
+    ConnectionWriter connectionWriter() {
+        return connectionWriter;
     }
 
     ReceiveWindows windows() {
         return windows;
     }
 
-    Pushes pushes() {
+    ServerPush pushes() {
         return pushes;
     }
 
-    Ordering ordering() {
+    RenderBlockingOrder ordering() {
         return ordering;
     }
 
@@ -376,11 +376,11 @@ public final class Http2Session extends Http2ConnectionHandler implements Sessio
         return batch;
     }
 
-    Timeouts timeouts() {
+    Http2Timeouts timeouts() {
         return timeouts;
     }
 
-    Shutdown shutdown() {
+    Http2Shutdown shutdown() {
         return shutdown;
     }
 }

@@ -13,7 +13,7 @@ import d2o.http.Headers;
 import d2o.http.Request;
 import d2o.http.Response;
 import d2o.protocol.wire.RequestRules;
-import d2o.protocol.wire.Stall;
+import d2o.protocol.wire.StallTimer;
 import io.netty.buffer.ByteBuf;
 import io.netty.handler.codec.http2.Http2Error;
 import io.netty.handler.codec.http2.Http2RemoteFlowController;
@@ -32,12 +32,12 @@ final class Http2Transport implements Transport {
     private final Http2Session session;
     private final Http2Stream stream;
     private final Priority receivedPriority;
-    private final @Nullable RequestBody body;
+    private final @Nullable Http2RequestBody body;
     private final Exchange exchange;
-    private final Stall sendStall = new Stall();
-    private final Stall lingering = new Stall();
+    private final StallTimer sendStall = new StallTimer();
+    private final StallTimer lingering = new StallTimer();
     private Priority priority;
-    private @Nullable ResponseWriter writer;
+    private @Nullable Http2ResponseWriter writer;
     private boolean awaitsInvitation;
     private boolean started;
     private boolean refused;
@@ -49,7 +49,7 @@ final class Http2Transport implements Transport {
         this.stream = stream;
         this.receivedPriority = priority;
         this.priority = priority;
-        this.body = bodyLength == 0 ? null : new RequestBody(session, this, bodyLength);
+        this.body = bodyLength == 0 ? null : new Http2RequestBody(session, this, bodyLength);
         this.awaitsInvitation = body != null && RequestRules.expectsContinue(request.headers());
         this.exchange = session.peer().newExchange(this, body == null ? request : request.withBody(body.pipe()));
     }
@@ -185,7 +185,7 @@ final class Http2Transport implements Transport {
         if (status == 100) awaitsInvitation = false;
         session.writeHeaders(
                 stream.id(),
-                Fields.responseBlock(status, headers),
+                Http2ResponseFields.responseBlock(status, headers),
                 false,
                 session.channel().newPromise());
     }
@@ -202,7 +202,7 @@ final class Http2Transport implements Transport {
             decline(response, CANCEL);
         } else {
 
-            writer = new ResponseWriter(session, this);
+            writer = new Http2ResponseWriter(session, this);
             writer.start(response);
         }
     }

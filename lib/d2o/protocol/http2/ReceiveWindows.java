@@ -50,7 +50,8 @@ final class ReceiveWindows {
 
     void consume(Http2Stream stream, int bytes) {
         try {
-            if (controller().consumeBytes(stream, bytes)) session.outlet().flushSoon();
+            if (controller().consumeBytes(stream, bytes))
+                session.connectionWriter().flushSoon();
         } catch (Http2Exception e) {
             session.fail(e);
         }
@@ -64,7 +65,7 @@ final class ReceiveWindows {
         } catch (Http2Exception e) {
             session.fail(e);
         }
-        session.outlet().flushSoon();
+        session.connectionWriter().flushSoon();
     }
 
     private Http2LocalFlowController controller() {

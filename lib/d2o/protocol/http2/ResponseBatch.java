@@ -80,7 +80,7 @@ final class ResponseBatch extends ChannelOutboundHandlerAdapter {
             content.release();
         }
         if (current != null && current.frames.readableBytes() >= FULL_BYTES) emit();
-        session.outlet().flushSoon();
+        session.connectionWriter().flushSoon();
     }
 
     @Override

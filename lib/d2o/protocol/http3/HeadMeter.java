@@ -1,17 +1,17 @@
 package d2o.protocol.http3;
 
-import d2o.core.Holdings;
+import d2o.loop.ConnectionMemory;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 
 /** Stands before a stream's codec, and counts what that gathers of a head or of trailers until the frame is whole. */
 final class HeadMeter extends ChannelInboundHandlerAdapter {
-    private final Holdings.Gauge gauge;
+    private final ConnectionMemory.Gauge gauge;
     private long gathered;
 
-    HeadMeter(Holdings holdings) {
-        this.gauge = holdings.newGauge();
+    HeadMeter(ConnectionMemory connectionMemory) {
+        this.gauge = connectionMemory.newGauge();
     }
 
     @Override

@@ -5,12 +5,12 @@ import static io.netty.handler.codec.http3.Http3ErrorCode.H3_REQUEST_REJECTED;
 import d2o.core.Settings;
 import d2o.http.Failure;
 import d2o.http.Version;
-import d2o.protocol.wire.Activity;
-import d2o.protocol.wire.Backlog;
+import d2o.protocol.wire.ConnectionActivity;
 import d2o.protocol.wire.FieldBlocks;
 import d2o.protocol.wire.Peer;
+import d2o.protocol.wire.ProtocolSession;
 import d2o.protocol.wire.RequestRules;
-import d2o.protocol.wire.Session;
+import d2o.protocol.wire.WriteBacklog;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ChannelInitializer;
@@ -31,7 +31,7 @@ import java.util.Locale;
 import java.util.Set;
 
 /** An HTTP/3 connection: Netty keeps the protocol's state, and each request has a {@link RequestStream}. */
-public final class Http3Session extends ChannelInboundHandlerAdapter implements Session {
+public final class Http3Session extends ChannelInboundHandlerAdapter implements ProtocolSession {
     /** Less than the other protocols allow, because here every stream may be in the middle of a head at once. */
     private static final int MAX_HEAD_BYTES = 128 * 1024;
 
@@ -45,10 +45,10 @@ public final class Http3Session extends ChannelInboundHandlerAdapter implements 
     private final Peer peer;
     private final RequestRules rules;
     private final FieldBlocks fields;
-    private final Activity activity;
-    private final Backlog backlog = new Backlog();
-    private final Timeouts timeouts;
-    private final Shutdown shutdown;
+    private final ConnectionActivity activity;
+    private final WriteBacklog backlog = new WriteBacklog();
+    private final Http3Timeouts timeouts;
+    private final Http3Shutdown shutdown;
     private final int maxStreams;
     private final Set<RequestStream> open = new LinkedHashSet<>();
     private int cutStreams;
@@ -60,10 +60,10 @@ public final class Http3Session extends ChannelInboundHandlerAdapter implements 
         this.peer = peer;
         this.rules = new RequestRules(peer);
         this.fields = new FieldBlocks(peer.connection().scheme(), Version.HTTP_3, rules);
-        this.activity = new Activity(peer);
+        this.activity = new ConnectionActivity(peer);
         this.maxStreams = limits.get(Http3Directives.MAX_STREAMS);
-        this.timeouts = new Timeouts(this, limits.get(Http3Directives.IDLE_TIMEOUT));
-        this.shutdown = new Shutdown(this, maxStreams);
+        this.timeouts = new Http3Timeouts(this, limits.get(Http3Directives.IDLE_TIMEOUT));
+        this.shutdown = new Http3Shutdown(this, maxStreams);
     }
 
     /**
@@ -91,7 +91,7 @@ public final class Http3Session extends ChannelInboundHandlerAdapter implements 
     }
 
     @Override
-    public Activity activity() {
+    public ConnectionActivity activity() {
         return activity;
     }
 
@@ -183,7 +183,7 @@ public final class Http3Session extends ChannelInboundHandlerAdapter implements 
         return peer;
     }
 
-    Backlog backlog() {
+    WriteBacklog backlog() {
         return backlog;
     }
 
@@ -195,7 +195,7 @@ public final class Http3Session extends ChannelInboundHandlerAdapter implements 
         return fields;
     }
 
-    Shutdown shutdown() {
+    Http3Shutdown shutdown() {
         return shutdown;
     }
 

@@ -12,7 +12,7 @@ import d2o.http.Headers;
 import d2o.http.Request;
 import d2o.http.Response;
 import d2o.protocol.wire.RequestRules;
-import d2o.protocol.wire.Stall;
+import d2o.protocol.wire.StallTimer;
 import io.netty.buffer.ByteBuf;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -24,11 +24,11 @@ final class Http3Transport implements Transport {
 
     private final Http3Session session;
     private final RequestStream stream;
-    private final @Nullable RequestBody body;
+    private final @Nullable Http3RequestBody body;
     private final Exchange exchange;
-    private final Stall lingering = new Stall();
-    private final Stall openEnd = new Stall();
-    private @Nullable ResponseWriter writer;
+    private final StallTimer lingering = new StallTimer();
+    private final StallTimer openEnd = new StallTimer();
+    private @Nullable Http3ResponseWriter writer;
     private boolean awaitsInvitation;
     private boolean refused;
     private boolean answered;
@@ -36,7 +36,7 @@ final class Http3Transport implements Transport {
     Http3Transport(Http3Session session, RequestStream stream, Request request, long bodyLength) {
         this.session = session;
         this.stream = stream;
-        this.body = bodyLength == 0 ? null : new RequestBody(this, stream.channel(), bodyLength, session.rules());
+        this.body = bodyLength == 0 ? null : new Http3RequestBody(this, stream.channel(), bodyLength, session.rules());
         this.awaitsInvitation = body != null && RequestRules.expectsContinue(request.headers());
         this.exchange = session.peer().newExchange(this, body == null ? request : request.withBody(body.pipe()));
     }
@@ -122,7 +122,7 @@ final class Http3Transport implements Transport {
         // Hints have no back-pressure, so a client that lags goes without.
         if (status != 100 && !stream.channel().isWritable()) return;
         if (status == 100) awaitsInvitation = false;
-        stream.channel().writeAndFlush(ResponseWriter.head(status, headers));
+        stream.channel().writeAndFlush(Http3ResponseWriter.head(status, headers));
     }
 
     @Override
@@ -133,7 +133,7 @@ final class Http3Transport implements Transport {
             stream.reset(H3_VERSION_FALLBACK, cause);
             return;
         }
-        writer = new ResponseWriter(this, stream);
+        writer = new Http3ResponseWriter(this, stream);
         writer.start(response);
     }
 

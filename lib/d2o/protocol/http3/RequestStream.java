@@ -11,10 +11,10 @@ import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.http.Headers;
 import d2o.http.Request;
-import d2o.protocol.wire.Backlog;
 import d2o.protocol.wire.FieldBlocks;
 import d2o.protocol.wire.RequestRules;
-import d2o.protocol.wire.Stall;
+import d2o.protocol.wire.StallTimer;
+import d2o.protocol.wire.WriteBacklog;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelHandlerContext;
@@ -49,7 +49,7 @@ final class RequestStream extends ChannelInboundHandlerAdapter {
     private final QuicStreamChannel channel;
     private final HeadMeter meter;
     private final FrameBoundaries boundaries = new FrameBoundaries();
-    private final Stall headStall = new Stall();
+    private final StallTimer headStall = new StallTimer();
 
     /** HEADERS does not say whether a body follows, so the head waits here until that is known. */
     private @Nullable Http3Headers head;
@@ -61,14 +61,14 @@ final class RequestStream extends ChannelInboundHandlerAdapter {
     RequestStream(Http3Session session, QuicStreamChannel channel) {
         this.session = session;
         this.channel = channel;
-        this.meter = new HeadMeter(session.peer().holdings());
+        this.meter = new HeadMeter(session.peer().connectionMemory());
     }
 
     long id() {
         return channel.streamId();
     }
 
-    Backlog backlog() {
+    WriteBacklog backlog() {
         return session.backlog();
     }
 

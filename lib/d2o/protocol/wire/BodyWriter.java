@@ -18,11 +18,11 @@ public abstract class BodyWriter implements Pump.Sink {
     private static final int WRITE_OVERHEAD = 256;
 
     private final Exchange exchange;
-    private final Backlog backlog;
+    private final WriteBacklog backlog;
     private @Nullable Pump pump;
     private long unwrittenBytes;
 
-    protected BodyWriter(Exchange exchange, Backlog backlog) {
+    protected BodyWriter(Exchange exchange, WriteBacklog backlog) {
         this.backlog = backlog;
         this.exchange = exchange;
     }

@@ -1,7 +1,7 @@
 package d2o.protocol.wire;
 
-import d2o.core.Deadline;
-import d2o.core.Loop;
+import d2o.loop.Deadline;
+import d2o.loop.Loop;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;

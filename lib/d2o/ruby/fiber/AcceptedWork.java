@@ -11,7 +11,7 @@ import org.jruby.runtime.builtin.IRubyObject;
 
 /**
  * What a runtime still has to do for requests, and a stop or a reload therefore waits for: their handlers, and each
- * task and Thread whose {@link Activity} says so. Never ask on a loop.
+ * task and Thread whose {@link TaskActivity} says so. Never ask on a loop.
  */
 public final class AcceptedWork {
     private static final String KEY = "d2o.use";
@@ -26,15 +26,15 @@ public final class AcceptedWork {
         context.runtime.getLoadService().require("d2o/accepted_work");
     }
 
-    public static boolean remainsIn(Fibers fibers) {
+    public static boolean remainsIn(FiberPool fibers) {
         return fibers.workers().stream().anyMatch(AcceptedWork::isBusy)
                 || !busyThreads(fibers).isEmpty();
     }
 
     /** Each piece, with the line that it has got to. */
-    public static List<String> describe(Fibers fibers) {
+    public static List<String> describe(FiberPool fibers) {
         List<String> lines = new ArrayList<>();
-        for (Worker worker : fibers.workers()) {
+        for (PooledFiber worker : fibers.workers()) {
             Job job = worker.job();
             if (job != null && isBusy(worker)) lines.add(at(job.describe(), Backtraces.frames(worker)));
         }
@@ -45,19 +45,19 @@ public final class AcceptedWork {
     /** Call it before the item is in the queue. */
     static void pushing(ThreadContext context, QueueUse queue) {
         // A thread that no script started runs an H2O.offload block.
-        boolean offloaded = Job.current(context) == null && Activity.current(context) == null;
-        if (offloaded || Activity.isForRequest(context)) queue.markFed();
+        boolean offloaded = Job.current(context) == null && TaskActivity.current(context) == null;
+        if (offloaded || TaskActivity.isForRequest(context)) queue.markFed();
     }
 
-    private static boolean isBusy(Worker worker) {
+    private static boolean isBusy(PooledFiber worker) {
         Job job = worker.job();
         return job instanceof Task task ? task.activity.isBusy(worker.innermost()) : job != null;
     }
 
-    private static List<RubyThread> busyThreads(Fibers fibers) {
+    private static List<RubyThread> busyThreads(FiberPool fibers) {
         List<RubyThread> busy = new ArrayList<>();
         for (RubyThread thread : fibers.runtime().getThreadService().getActiveRubyThreads()) {
-            Activity activity = Activity.of(thread);
+            TaskActivity activity = TaskActivity.of(thread);
             if (activity != null && activity.isBusy(thread)) busy.add(thread);
         }
         return busy;
@@ -73,7 +73,7 @@ public final class AcceptedWork {
 
         @JRubyMethod(meta = true)
         public static IRubyObject starting(ThreadContext context, IRubyObject self, IRubyObject thread) {
-            new Activity(Activity.isForRequest(context)).attachTo((RubyThread) thread);
+            new TaskActivity(TaskActivity.isForRequest(context)).attachTo((RubyThread) thread);
             return thread;
         }
 
@@ -86,7 +86,7 @@ public final class AcceptedWork {
         @JRubyMethod(meta = true)
         public static IRubyObject looking(
                 ThreadContext context, IRubyObject self, IRubyObject queue, IRubyObject waits) {
-            Activity activity = Activity.current(context);
+            TaskActivity activity = TaskActivity.current(context);
             if (activity == null) return context.nil;
             QueueUse use = useOf(context, queue);
             if (use.isEmpty()) activity.foundEmpty(use, waits.isTrue());
@@ -96,7 +96,7 @@ public final class AcceptedWork {
         /** {@code item} is nil if there was none. */
         @JRubyMethod(meta = true)
         public static IRubyObject popped(ThreadContext context, IRubyObject self, IRubyObject queue, IRubyObject item) {
-            Activity activity = Activity.current(context);
+            TaskActivity activity = TaskActivity.current(context);
             if (activity == null) return context.nil;
             if (!item.isNil()) activity.took(useOf(context, queue));
             activity.stoppedWaiting();

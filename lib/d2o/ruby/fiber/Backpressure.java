@@ -1,5 +1,6 @@
 package d2o.ruby.fiber;
 
+import d2o.protocol.wire.SendQueue;
 import java.lang.ref.WeakReference;
 import java.time.Duration;
 import java.util.Objects;

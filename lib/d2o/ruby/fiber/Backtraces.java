@@ -54,12 +54,12 @@ public final class Backtraces {
 
     /** Where a job is now; nothing if it has not started. */
     public static List<String> frames(Job job) {
-        Worker worker = job.worker;
+        PooledFiber worker = job.worker;
         return worker == null ? List.of() : frames(worker);
     }
 
     /** Where a worker is now, parked or spinning. It takes no lock, so a loop may ask too. */
-    static List<String> frames(Worker worker) {
+    static List<String> frames(PooledFiber worker) {
         return worker.threads().stream()
                 .flatMap(thread -> frames(thread).stream())
                 .toList();
@@ -70,7 +70,7 @@ public final class Backtraces {
     }
 
     /** The innermost method that a worker is in, such as {@code Queue#pop}. */
-    static String innermostCall(Worker worker) {
+    static String innermostCall(PooledFiber worker) {
         Matcher frame = CALL.matcher(worker.threads().stream()
                 .flatMap(Backtraces::backtrace)
                 .findFirst()

@@ -31,7 +31,7 @@ public final class Channel extends RubyObject {
     @JRubyMethod
     public IRubyObject shift(ThreadContext context) {
         CompletableFuture<IRubyObject> reader = new CompletableFuture<>();
-        Activity activity = Activity.current(context);
+        TaskActivity activity = TaskActivity.current(context);
         if (activity != null) reader.thenRun(() -> activity.took(use));
         synchronized (values) {
             if (!values.isEmpty()) {

@@ -40,7 +40,7 @@ import org.jspecify.annotations.Nullable;
  * runtime's compiled code.
  */
 public final class Checkpoints {
-    /** By {@link Worker}, or by {@code RubyThread} for Ruby that runs on none. */
+    /** By {@link PooledFiber}, or by {@code RubyThread} for Ruby that runs on none. */
     private static final Map<Object, Runnable> REQUESTS = new ConcurrentHashMap<>();
 
     private static final AtomicInteger REQUEST_COUNT = new AtomicInteger();
@@ -71,7 +71,7 @@ public final class Checkpoints {
     }
 
     private static void serve(ThreadContext context) {
-        Worker worker = Worker.current(context);
+        PooledFiber worker = PooledFiber.current(context);
         Runnable action = withdraw(worker == null ? context.getThread() : worker);
         if (action == null) return;
         action.run();

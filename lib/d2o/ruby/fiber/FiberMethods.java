@@ -35,7 +35,7 @@ public final class FiberMethods {
     }
 
     static void handOver(ThreadContext context, Runnable wake) {
-        Worker worker = Worker.current(context);
+        PooledFiber worker = PooledFiber.current(context);
         if (worker == null) wake.run();
         else worker.pool().scheduler().handOver(worker, wake);
     }
@@ -50,7 +50,7 @@ public final class FiberMethods {
 
         @JRubyMethod(module = true, visibility = Visibility.PRIVATE)
         public static IRubyObject task(ThreadContext context, IRubyObject self, Block block) {
-            Fibers fibers = Fibers.of(context);
+            FiberPool fibers = FiberPool.of(context);
             RubyProc work = required(context, block, "task");
             Task task = new Task(
                     fibers, Job.current(context), work, MatchState.of(context).fork(context, work));
@@ -65,7 +65,7 @@ public final class FiberMethods {
         /** As H2O's: takes anything with {@code to_f}. */
         @JRubyMethod(module = true, optional = 1, visibility = Visibility.PRIVATE)
         public static IRubyObject sleep(ThreadContext context, IRubyObject self, IRubyObject[] args) {
-            Worker worker = Worker.current(context);
+            PooledFiber worker = PooledFiber.current(context);
             if (worker == null) return RubyKernel.sleep(context, self, args);
             long start = System.nanoTime();
             Duration duration = args.length == 0 || args[0].isNil() ? null : duration(context, args[0]);
@@ -87,7 +87,7 @@ public final class FiberMethods {
         @JRubyMethod(meta = true)
         public static IRubyObject offload(ThreadContext context, IRubyObject self, Block block) {
             RubyProc work = required(context, block, "H2O.offload");
-            return Fibers.of(context).offload().runWithinTimeout(context, "H2O.offload", work::call);
+            return FiberPool.of(context).offload().runWithinTimeout(context, "H2O.offload", work::call);
         }
 
         @JRubyMethod(name = "cancel_if_client_leaves", meta = true)
@@ -113,7 +113,7 @@ public final class FiberMethods {
         /** Whether the caller runs on a pooled Fiber, and so should not block. */
         @JRubyMethod(name = "fiber?", meta = true)
         public static IRubyObject isFiber(ThreadContext context, IRubyObject self) {
-            return asBoolean(context, Worker.current(context) != null);
+            return asBoolean(context, PooledFiber.current(context) != null);
         }
 
         /** Runs the block as a wait that is known by this name. */
@@ -139,7 +139,7 @@ public final class FiberMethods {
 
         @JRubyMethod(name = "busy_fibers", meta = true)
         public static IRubyObject busyFibers(ThreadContext context, IRubyObject self) {
-            return asFixnum(context, Fibers.of(context).busy());
+            return asFixnum(context, FiberPool.of(context).busy());
         }
     }
 
@@ -150,7 +150,7 @@ public final class FiberMethods {
         @JRubyMethod(rest = true, keywords = true)
         public static IRubyObject resume(ThreadContext context, IRubyObject self, IRubyObject[] values) {
             ThreadFiber fiber = (ThreadFiber) self;
-            Worker worker = Worker.current(context);
+            PooledFiber worker = PooledFiber.current(context);
             RubyThread inner = fiber.getThread();
             try {
                 return worker == null || inner == null
@@ -168,7 +168,7 @@ public final class FiberMethods {
         @JRubyMethod(meta = true)
         @SuppressWarnings("ThreadPriorityCheck") // It is what the script asked for.
         public static IRubyObject pass(ThreadContext context, IRubyObject self) {
-            Worker worker = Worker.current(context);
+            PooledFiber worker = PooledFiber.current(context);
             if (worker == null) Thread.yield();
             else worker.pool().scheduler().pass(worker);
             context.pollThreadEvents();

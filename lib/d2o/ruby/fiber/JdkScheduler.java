@@ -1,6 +1,7 @@
 package d2o.ruby.fiber;
 
-import d2o.core.Loop;
+import d2o.loop.Loop;
+import d2o.loop.LoopWakeups;
 import java.lang.management.ManagementFactory;
 import java.util.Collection;
 import java.util.List;
@@ -15,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class JdkScheduler implements Scheduler {
     private final @Nullable Semaphore turn;
-    private final Wakeups wakeups = new Wakeups();
+    private final LoopWakeups wakeups = new LoopWakeups();
 
     JdkScheduler(boolean takingTurns) {
         this.turn = takingTurns ? new Semaphore(1, true) : null;
@@ -27,7 +28,7 @@ final class JdkScheduler implements Scheduler {
     }
 
     @Override
-    public Thread.Builder threadsFor(Worker worker) {
+    public Thread.Builder threadsFor(PooledFiber worker) {
         return Thread.ofVirtual();
     }
 
@@ -37,7 +38,7 @@ final class JdkScheduler implements Scheduler {
     }
 
     @Override
-    public void pass(Worker worker) {
+    public void pass(PooledFiber worker) {
         leave(worker);
         pause();
         enter(worker);
@@ -49,19 +50,19 @@ final class JdkScheduler implements Scheduler {
     }
 
     @Override
-    public void handOver(Worker worker, Runnable wake) {
+    public void handOver(PooledFiber worker, Runnable wake) {
         wake.run();
     }
 
     @Override
-    public void enter(Worker worker) {
+    public void enter(PooledFiber worker) {
         if (turn != null && !worker.hasTurn) turn.acquireUninterruptibly();
         worker.hasTurn = true;
         worker.countTurn();
     }
 
     @Override
-    public void leave(Worker worker) {
+    public void leave(PooledFiber worker) {
         if (turn != null && worker.hasTurn) turn.release();
         worker.hasTurn = false;
         Job job = worker.job();
@@ -69,7 +70,7 @@ final class JdkScheduler implements Scheduler {
     }
 
     @Override
-    public List<Worker> computing(Collection<Worker> workers) {
+    public List<PooledFiber> computing(Collection<PooledFiber> workers) {
         return workers.stream()
                 .filter(worker -> !worker.isInWait() && worker.isRunnable())
                 .toList();

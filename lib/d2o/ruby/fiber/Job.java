@@ -3,9 +3,9 @@ package d2o.ruby.fiber;
 import static java.util.Objects.requireNonNull;
 
 import d2o.core.Exchange;
-import d2o.core.Loop;
 import d2o.core.Setting;
 import d2o.http.Failure;
+import d2o.loop.Loop;
 import io.netty.util.concurrent.Future;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
@@ -28,7 +28,7 @@ public abstract class Job {
     /** How long a job goes on after its client has left. */
     public static final Setting<Duration> CLIENT_LEFT_TIMEOUT = Setting.withDefault(Duration.ofSeconds(60));
 
-    private final Fibers fibers;
+    private final FiberPool fibers;
     private final Loop loop;
     private final Duration timeout;
     private volatile State state = State.RUNNING;
@@ -41,13 +41,13 @@ public abstract class Job {
     /** Runs from when the client left. Confined to the loop. */
     private @Nullable Future<?> overtime;
 
-    private @Nullable Errands errands;
-    private @Nullable Share share;
+    private @Nullable PendingCalls pendingCalls;
+    private @Nullable HandlerQuota share;
 
-    volatile @Nullable Worker worker;
+    volatile @Nullable PooledFiber worker;
 
     /** @param timeout how long it may compute without waiting */
-    protected Job(Fibers fibers, Loop loop, Duration timeout) {
+    protected Job(FiberPool fibers, Loop loop, Duration timeout) {
         this.fibers = fibers;
         this.loop = loop;
         this.timeout = timeout;
@@ -55,7 +55,7 @@ public abstract class Job {
 
     /** The job that the caller runs in; null on an ordinary thread. */
     public static @Nullable Job current(ThreadContext context) {
-        Worker worker = Worker.current(context);
+        PooledFiber worker = PooledFiber.current(context);
         return worker == null ? null : worker.job();
     }
 
@@ -79,7 +79,7 @@ public abstract class Job {
     }
 
     /** The handler that its Fiber counts towards. */
-    protected Share share() {
+    protected HandlerQuota share() {
         return share == null ? fibers.admission().commonShare() : share;
     }
 
@@ -88,8 +88,8 @@ public abstract class Job {
      * {@code key} stands for. Raises {@code H2O::Overloaded} if that one may have no more.
      */
     protected final void countTowards(ThreadContext context, Object key) {
-        Admission admission = fibers.admission();
-        Share next = admission.shareFor(key);
+        JobAdmission admission = fibers.admission();
+        HandlerQuota next = admission.shareFor(key);
         if (!admission.tryMove(share(), next)) throw RubyErrors.overloaded(context, admission.describeShortage(next));
         share = next;
         requireNonNull(worker).share = next;
@@ -109,7 +109,7 @@ public abstract class Job {
         return this;
     }
 
-    public final Fibers fibers() {
+    public final FiberPool fibers() {
         return fibers;
     }
 
@@ -132,9 +132,9 @@ public abstract class Job {
     }
 
     /** What this job, and the tasks that it started, have open. Call it on the job's Fiber. */
-    public final Errands errands() {
-        if (errands == null) errands = new Errands(this);
-        return errands;
+    public final PendingCalls pendingCalls() {
+        if (pendingCalls == null) pendingCalls = new PendingCalls(this);
+        return pendingCalls;
     }
 
     public final boolean isTask() {
@@ -191,17 +191,17 @@ public abstract class Job {
     }
 
     /**
-     * Called on the loop. Cancels the job's errands and makes its current or next cancellable wait raise.
+     * Called on the loop. Cancels the job's pending calls and makes its current or next cancellable wait raise.
      *
      * @param anyWait whether to raise in the waits of stock Ruby too
      */
     protected final void cancel(boolean anyWait) {
         if (state == State.FINISHED) return;
-        Worker running = worker;
+        PooledFiber running = worker;
         boolean inStockWait = running != null && (!running.isInWait() || running.waitsAsStock);
         clientLeft = true;
         cancelled = true;
-        if (errands != null) errands.cancelThoseOf(this);
+        if (pendingCalls != null) pendingCalls.cancelThoseOf(this);
         releaseExchange();
         if (running == null) return;
         running.nudge();
@@ -225,13 +225,13 @@ public abstract class Job {
         return STATE.compareAndSet(this, State.RUNNING, State.DISTURBED) || state == State.DISTURBED;
     }
 
-    final void shareErrandsOf(Job parent) {
-        errands = parent.errands().shareWith(this);
+    final void sharePendingCallsOf(Job parent) {
+        pendingCalls = parent.pendingCalls().shareWith(this);
     }
 
     /** Returns whether the Fiber is fit for another job. */
     final boolean finish() {
-        Errands open = errands;
+        PendingCalls open = pendingCalls;
         if (open != null) post(() -> open.release(this));
         boolean undisturbed = STATE.getAndSet(this, State.FINISHED) == State.RUNNING;
         if (clientLeft) post(this::releaseExchange);

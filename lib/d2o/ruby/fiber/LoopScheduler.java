@@ -1,6 +1,7 @@
 package d2o.ruby.fiber;
 
-import d2o.core.Loop;
+import d2o.loop.Carriers;
+import d2o.loop.Loop;
 import io.netty.util.concurrent.Future;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -33,7 +34,7 @@ final class LoopScheduler implements Scheduler {
 
     private static final int OUTBOX_LIMIT = 1024;
 
-    private record Ready(Worker worker, Runnable continuation) {}
+    private record Ready(PooledFiber worker, Runnable continuation) {}
 
     /** Where the running Fiber asked to be put when it yields. */
     private enum Yield {
@@ -61,7 +62,7 @@ final class LoopScheduler implements Scheduler {
     private final ArrayDeque<Runnable> own = new ArrayDeque<>();
     private final ArrayDeque<Runnable> outbox = new ArrayDeque<>();
     private final Map<Runnable, Detour> detours = new ConcurrentHashMap<>();
-    private volatile @Nullable Worker holder;
+    private volatile @Nullable PooledFiber holder;
     private @Nullable Detour departing;
     private @Nullable Future<?> grace;
     private @Nullable Yield yield;
@@ -82,7 +83,7 @@ final class LoopScheduler implements Scheduler {
     }
 
     @Override
-    public Thread.Builder threadsFor(Worker worker) {
+    public Thread.Builder threadsFor(PooledFiber worker) {
         return Carriers.scheduledBy(continuation -> submit(worker, continuation));
     }
 
@@ -97,7 +98,7 @@ final class LoopScheduler implements Scheduler {
     }
 
     @Override
-    public void pass(Worker worker) {
+    public void pass(PooledFiber worker) {
         if (isCarried()) yieldTo(Yield.AFTER_IO);
         else Thread.yield();
     }
@@ -113,7 +114,7 @@ final class LoopScheduler implements Scheduler {
     }
 
     @Override
-    public void handOver(Worker worker, Runnable wake) {
+    public void handOver(PooledFiber worker, Runnable wake) {
         if (!isCarried()) {
             wake.run();
             return;
@@ -147,8 +148,8 @@ final class LoopScheduler implements Scheduler {
     }
 
     @Override
-    public List<Worker> computing(Collection<Worker> workers) {
-        Worker worker = holder;
+    public List<PooledFiber> computing(Collection<PooledFiber> workers) {
+        PooledFiber worker = holder;
         return worker == null || worker.isInWait() ? List.of() : List.of(worker);
     }
 
@@ -172,13 +173,13 @@ final class LoopScheduler implements Scheduler {
         return Carriers.current().equals(loopThread) && draining;
     }
 
-    private void submit(Worker owner, Runnable continuation) {
+    private void submit(PooledFiber owner, Runnable continuation) {
         if (sentOnDetour(continuation)) return;
         if (!Thread.currentThread().equals(loopThread) && !isCarried()) {
             executeUnlessClosed(() -> submit(owner, continuation));
             return;
         }
-        Worker worker = holder;
+        PooledFiber worker = holder;
         if (handingOver && woken == null) woken = new Ready(owner, continuation);
         else if (worker != null && yield != null) requeue(new Ready(worker, continuation), yield);
         else if (worker != null && worker.runsFibersOf(owner)) own.add(continuation);
@@ -239,7 +240,7 @@ final class LoopScheduler implements Scheduler {
     }
 
     private void runTurn() {
-        Worker worker = holder;
+        PooledFiber worker = holder;
         if (worker == null) {
             Ready next = ready.remove();
             worker = next.worker();
@@ -257,7 +258,7 @@ final class LoopScheduler implements Scheduler {
         if (patience == null) endTurn();
     }
 
-    private void runOwnContinuations(Worker worker) {
+    private void runOwnContinuations(PooledFiber worker) {
         int yields = 0;
         for (Runnable continuation; !paused && (continuation = own.poll()) != null; ) {
             continuation.run();

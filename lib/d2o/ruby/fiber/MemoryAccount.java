@@ -3,9 +3,9 @@ package d2o.ruby.fiber;
 import static d2o.ruby.fiber.ScriptMemory.ACCOUNTS;
 import static d2o.ruby.fiber.ScriptMemory.BODIES;
 
-import d2o.core.Heap;
 import d2o.http.Body;
 import d2o.http.Failure;
+import d2o.os.Heap;
 import java.lang.ref.Reference;
 import java.lang.ref.WeakReference;
 import java.time.Duration;
@@ -41,7 +41,7 @@ public final class MemoryAccount implements Body.Meter {
     private final Set<Reservation> reservations = ConcurrentHashMap.newKeySet();
     private volatile long heapWithoutParts = -1;
     private volatile long parseBytes;
-    private volatile @Nullable Worker parser;
+    private volatile @Nullable PooledFiber parser;
     private volatile boolean evicted;
     private volatile boolean closed;
 
@@ -58,7 +58,7 @@ public final class MemoryAccount implements Body.Meter {
 
     public static MemoryAccount of(ThreadContext context) {
         Job job = Job.current(context);
-        return job == null ? OF_NO_JOB : job.errands().memory();
+        return job == null ? OF_NO_JOB : job.pendingCalls().memory();
     }
 
     public Reservation newReservation() {
@@ -156,7 +156,7 @@ public final class MemoryAccount implements Body.Meter {
 
     private boolean hasRoomToParse(ThreadContext context, long cost) {
         if (isModest(cost)) return true;
-        Worker worker = Worker.current(context);
+        PooledFiber worker = PooledFiber.current(context);
         parser = worker;
         parseBytes = cost;
         return Heap.hasRoomFor(() -> cost < MINOR_PARSE_BYTES || worker == null ? cost : beingParsed());
@@ -166,7 +166,7 @@ public final class MemoryAccount implements Body.Meter {
     private static long beingParsed() {
         return ACCOUNTS.stream()
                 .mapToLong(account -> {
-                    Worker worker = account.parser;
+                    PooledFiber worker = account.parser;
                     return worker != null && !worker.isInWait() ? account.parseBytes : 0;
                 })
                 .sum();

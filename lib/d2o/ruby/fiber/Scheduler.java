@@ -1,6 +1,6 @@
 package d2o.ruby.fiber;
 
-import d2o.core.Loop;
+import d2o.loop.Loop;
 import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.Executor;
@@ -8,13 +8,13 @@ import java.util.function.Supplier;
 
 /** Decides where and when the Fibers of one runtime run. */
 sealed interface Scheduler permits LoopScheduler, JdkScheduler {
-    Thread.Builder threadsFor(Worker worker);
+    Thread.Builder threadsFor(PooledFiber worker);
 
     /** Runs {@code action} on a loop, in the order posted. This is how a Fiber reaches anything confined to one. */
     void post(Loop loop, Runnable action);
 
     /** Lets the other Fibers, and I/O, have a turn. */
-    void pass(Worker worker);
+    void pass(PooledFiber worker);
 
     /** Lets the calling Fiber's thread do other work for a moment. If Fibers take turns, it keeps its own. */
     void pause();
@@ -25,7 +25,7 @@ sealed interface Scheduler permits LoopScheduler, JdkScheduler {
     }
 
     /** Lets the Fiber that {@code wake} wakes run up to its next wait before the caller goes on. */
-    void handOver(Worker worker, Runnable wake);
+    void handOver(PooledFiber worker, Runnable wake);
 
     /** Runs {@code work} on the calling Fiber without holding a loop, on {@code carriers} if that takes other threads. */
     default <T> T offLoop(Executor carriers, Supplier<T> work) {
@@ -33,13 +33,13 @@ sealed interface Scheduler permits LoopScheduler, JdkScheduler {
     }
 
     /** The worker is about to run Ruby: at the start of a job, or after a wait of ours. */
-    default void enter(Worker worker) {}
+    default void enter(PooledFiber worker) {}
 
     /** The worker stops running Ruby: at the end of a job, or for a wait of ours. */
-    default void leave(Worker worker) {}
+    default void leave(PooledFiber worker) {}
 
     /** Those of {@code workers} that are computing right now. Safe from any thread. */
-    List<Worker> computing(Collection<Worker> workers);
+    List<PooledFiber> computing(Collection<PooledFiber> workers);
 
     /** Whether a Fiber that computes does so on its loop, and keeps the other Fibers waiting. */
     boolean holdsLoop();

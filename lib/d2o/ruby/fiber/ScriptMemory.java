@@ -1,8 +1,8 @@
 package d2o.ruby.fiber;
 
 import d2o.core.Exchange;
-import d2o.core.Heap;
-import d2o.core.SharedLimit;
+import d2o.loop.SharedLimit;
+import d2o.os.Heap;
 import java.lang.ref.ReferenceQueue;
 import java.time.Duration;
 import java.util.List;
@@ -70,7 +70,7 @@ public final class ScriptMemory {
                 .formatted(inMebibytes(cost), inMebibytes(MAX_PARSE_BYTES));
     }
 
-    static boolean isBusy(Share handler) {
+    static boolean isBusy(HandlerQuota handler) {
         return handler.running.get() >= FEW_REQUESTS;
     }
 

@@ -14,26 +14,27 @@ import org.jspecify.annotations.Nullable;
 final class Task extends Job {
     private static final Duration TIMEOUT_WITHOUT_PARENT = Duration.ofSeconds(10);
 
-    final Activity activity;
+    final TaskActivity activity;
 
     private final RubyProc block;
     private final Job root;
     private final Matches matches;
-    private final Share share;
+    private final HandlerQuota share;
     private final @Nullable Exchange exchange;
 
-    Task(Fibers fibers, @Nullable Job parent, RubyProc block, Matches matches) {
+    Task(FiberPool fibers, @Nullable Job parent, RubyProc block, Matches matches) {
         super(
                 fibers,
                 parent == null ? fibers.home() : parent.loop(),
                 parent == null ? TIMEOUT_WITHOUT_PARENT : parent.timeoutOfTasks());
-        this.activity = new Activity(Activity.isForRequest(fibers.runtime().getCurrentContext()));
+        this.activity =
+                new TaskActivity(TaskActivity.isForRequest(fibers.runtime().getCurrentContext()));
         this.block = block;
         this.root = parent == null ? this : parent.root();
         this.matches = matches;
         this.share = parent == null ? super.share() : parent.share();
         this.exchange = parent == null ? null : parent.exchange();
-        if (parent != null) shareErrandsOf(parent);
+        if (parent != null) sharePendingCallsOf(parent);
     }
 
     @Override
@@ -54,7 +55,7 @@ final class Task extends Job {
     }
 
     @Override
-    protected Share share() {
+    protected HandlerQuota share() {
         return share;
     }
 

@@ -19,9 +19,9 @@ final class TimeSlicer {
     private final ScheduledExecutorService thread;
 
     /** The turn in which each worker was computing at the last sample of its pool. */
-    private final Map<Fibers, Map<Worker, Integer>> samples = new HashMap<>();
+    private final Map<FiberPool, Map<PooledFiber, Integer>> samples = new HashMap<>();
 
-    private final Map<Worker, LongTurn> longTurns = new HashMap<>();
+    private final Map<PooledFiber, LongTurn> longTurns = new HashMap<>();
     private boolean slicing;
 
     TimeSlicer(ScheduledExecutorService thread) {
@@ -29,10 +29,10 @@ final class TimeSlicer {
     }
 
     /** Starts slicing those who are still in the turn in which the last sample found them. */
-    void sample(Fibers pool, Collection<Worker> computing) {
-        Map<Worker, Integer> before = samples.getOrDefault(pool, Map.of());
-        Map<Worker, Integer> now = new HashMap<>();
-        for (Worker worker : computing) {
+    void sample(FiberPool pool, Collection<PooledFiber> computing) {
+        Map<PooledFiber, Integer> before = samples.getOrDefault(pool, Map.of());
+        Map<PooledFiber, Integer> now = new HashMap<>();
+        for (PooledFiber worker : computing) {
             Integer turn = worker.turns();
             now.put(worker, turn);
             if (turn.equals(before.get(worker))) longTurns.computeIfAbsent(worker, LongTurn::new);
@@ -43,8 +43,8 @@ final class TimeSlicer {
     }
 
     /** Those of the pool's workers that have more to compute, and are letting others run. */
-    List<Worker> paused(Fibers pool) {
-        List<Worker> paused = new ArrayList<>();
+    List<PooledFiber> paused(FiberPool pool) {
+        List<PooledFiber> paused = new ArrayList<>();
         longTurns.forEach((worker, turn) -> {
             if (turn.paused && worker.pool().equals(pool)) paused.add(worker);
         });
@@ -52,7 +52,7 @@ final class TimeSlicer {
     }
 
     /** Lets go of pools that have been closed. */
-    void keepOnly(Collection<Fibers> pools) {
+    void keepOnly(Collection<FiberPool> pools) {
         samples.keySet().retainAll(pools);
     }
 
@@ -68,11 +68,11 @@ final class TimeSlicer {
     }
 
     private static final class LongTurn {
-        private final Worker worker;
+        private final PooledFiber worker;
         private final int number;
         volatile boolean paused;
 
-        LongTurn(Worker worker) {
+        LongTurn(PooledFiber worker) {
             this.worker = worker;
             this.number = worker.turns();
         }

@@ -1,7 +1,7 @@
 package d2o.ruby.fiber;
 
-import d2o.core.Loop;
 import d2o.http.Failure;
+import d2o.loop.Loop;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
@@ -20,12 +20,12 @@ public final class Waits {
     /** The loop that serves the caller: its request's, or else its runtime's. */
     public static Loop loop(ThreadContext context) {
         Job job = Job.current(context);
-        return job == null ? Fibers.of(context).home() : job.loop();
+        return job == null ? FiberPool.of(context).home() : job.loop();
     }
 
     /** Runs {@code action} on {@code loop}: at the latest when the caller next waits. */
     public static void post(ThreadContext context, Loop loop, Runnable action) {
-        Fibers.of(context).scheduler().post(loop, action);
+        FiberPool.of(context).scheduler().post(loop, action);
     }
 
     /**
@@ -58,7 +58,7 @@ public final class Waits {
 
     /** Runs a call that waits in some other way, as a wait of ours: it gives up the turn and shows on the status page. */
     public static <T> T around(ThreadContext context, String what, Supplier<T> waiting) {
-        Worker worker = Worker.current(context);
+        PooledFiber worker = PooledFiber.current(context);
         if (worker == null || worker.isInWait()) return waiting.get();
         Scheduler scheduler = worker.pool().scheduler();
         worker.setWaitingFor(what);
@@ -78,7 +78,7 @@ public final class Waits {
      * @param parking returns early when its thread is unparked
      */
     public static void parkAsStock(ThreadContext context, String what, Runnable parking) {
-        Worker worker = Worker.current(context);
+        PooledFiber worker = PooledFiber.current(context);
         if (worker != null) worker.waitsAsStock = true;
         try {
             around(context, what, () -> {
@@ -92,7 +92,7 @@ public final class Waits {
 
     /** Keeps the runtime's other Fibers out while {@code work} waits. The loop goes on with I/O. */
     public static <T> T atomically(ThreadContext context, Supplier<T> work) {
-        Worker worker = Worker.current(context);
+        PooledFiber worker = PooledFiber.current(context);
         if (worker == null || worker.atomic) return work.get();
         worker.atomic = true;
         try {

@@ -3,8 +3,9 @@ package d2o.ruby.fiber;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import d2o.core.ErrorLog;
 import d2o.http.Failure;
+import d2o.loop.ErrorLog;
+import d2o.ruby.interop.RegexpMatch;
 import java.math.BigDecimal;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -21,7 +22,7 @@ import org.jruby.runtime.ThreadContext;
 
 /**
  * The one thread that acts on Fibers from outside. It samples who is computing, which costs a request nothing, and
- * has a job that does so for long paused, and stopped at its timeout. It also ends overdue {@link Lease}s and Regexp
+ * has a job that does so for long paused, and stopped at its timeout. It also ends overdue {@link OffloadTimeout}s and Regexp
  * matches, and lets idle Fibers go.
  */
 public final class Watchdog implements AutoCloseable {
@@ -39,8 +40,8 @@ public final class Watchdog implements AutoCloseable {
     private final ErrorLog log;
     private final ScheduledExecutorService thread = Executors.newSingleThreadScheduledExecutor(
             Thread.ofPlatform().name("d2o-watchdog").daemon().factory());
-    private final Set<Fibers> pools = ConcurrentHashMap.newKeySet();
-    private final Map<Thread, Lease> leases = new ConcurrentHashMap<>();
+    private final Set<FiberPool> pools = ConcurrentHashMap.newKeySet();
+    private final Map<Thread, OffloadTimeout> leases = new ConcurrentHashMap<>();
     private final List<Stopping> stopping = new ArrayList<>();
     private Map<Job, Stretch> stretches = Map.of();
     private final TimeSlicer slicer = new TimeSlicer(thread);
@@ -64,11 +65,11 @@ public final class Watchdog implements AutoCloseable {
         slicer.close();
     }
 
-    void watch(Fibers pool) {
+    void watch(FiberPool pool) {
         pools.add(pool);
     }
 
-    void unwatch(Fibers pool) {
+    void unwatch(FiberPool pool) {
         pools.remove(pool);
     }
 
@@ -88,7 +89,7 @@ public final class Watchdog implements AutoCloseable {
     }
 
     private void raiseClientLeft(Job job) {
-        Worker worker = job.worker;
+        PooledFiber worker = job.worker;
         if (worker == null || job.isFinished()) return;
         if (job.fibers().scheduler().isInLongTurn() && job.fibers().isComputing(worker)) {
             // It is between two waits, where its code must not be cut short.
@@ -112,15 +113,16 @@ public final class Watchdog implements AutoCloseable {
     }
 
     /** Stops {@code holder}, and fails {@code result}, unless the lease is closed within the job's timeout. */
-    Lease lease(Job job, RubyThread holder, CompletableFuture<?> result) {
+    OffloadTimeout lease(Job job, RubyThread holder, CompletableFuture<?> result) {
         Thread carrier = Thread.currentThread();
-        Lease lease = new Lease(job, holder, result, clock + TICK.toNanos(), () -> leases.remove(carrier));
+        OffloadTimeout lease =
+                new OffloadTimeout(job, holder, result, clock + TICK.toNanos(), () -> leases.remove(carrier));
         leases.put(carrier, lease);
         return lease;
     }
 
     private void sampleLoops() {
-        for (Fibers pool : pools) {
+        for (FiberPool pool : pools) {
             if (pool.scheduler().holdsLoop())
                 slicer.sample(pool, pool.scheduler().computing(pool.workers()));
         }
@@ -136,8 +138,8 @@ public final class Watchdog implements AutoCloseable {
             regexps.beginRound(time);
             slicer.keepOnly(pools);
             Map<Job, Stretch> seen = new HashMap<>();
-            for (Fibers pool : pools) {
-                List<Worker> computing = pool.scheduler().computing(pool.workers());
+            for (FiberPool pool : pools) {
+                List<PooledFiber> computing = pool.scheduler().computing(pool.workers());
                 slicer.paused(pool).forEach(worker -> observe(worker, 0, seen));
                 computing.forEach(worker -> observe(worker, elapsed, seen));
                 if (!pool.scheduler().holdsLoop()) slicer.sample(pool, computing);
@@ -152,7 +154,7 @@ public final class Watchdog implements AutoCloseable {
     }
 
     /** @param computed the nanoseconds that this sample counts for */
-    private void observe(Worker worker, long computed, Map<Job, Stretch> seen) {
+    private void observe(PooledFiber worker, long computed, Map<Job, Stretch> seen) {
         Job job = worker.job();
         if (job == null || job.hasTimedOut() || seen.containsKey(job)) return;
         RubyThread running = worker.innermost();
@@ -179,7 +181,7 @@ public final class Watchdog implements AutoCloseable {
     }
 
     private static List<String> framesOf(Job job) {
-        Worker worker = job.worker;
+        PooledFiber worker = job.worker;
         return worker == null ? List.of() : Backtraces.frames(worker);
     }
 
@@ -201,10 +203,10 @@ public final class Watchdog implements AutoCloseable {
     /** A job that has timed out, until it has finished. */
     private final class Stopping {
         private final Job job;
-        private final Worker worker;
+        private final PooledFiber worker;
         private int tries;
 
-        Stopping(Job job, Worker worker) {
+        Stopping(Job job, PooledFiber worker) {
             this.job = job;
             this.worker = worker;
         }

@@ -15,6 +15,7 @@ import d2o.http.Url;
 import d2o.http.Version;
 import d2o.ruby.fiber.Job;
 import d2o.ruby.fiber.MemoryAccount;
+import d2o.ruby.interop.RubyStrings;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -45,7 +46,7 @@ public final class AppRequests {
     private AppRequests(ThreadContext context, IRubyObject env) {
         this.context = context;
         env.convertToHash().visitAll(context, (_, _, key, value, _) -> {
-            if (RackHeaders.isToBeSent(value)) unread.put(Strings.octets(key), value);
+            if (RackHeaders.isToBeSent(value)) unread.put(RubyStrings.octets(key), value);
         });
     }
 
@@ -64,10 +65,10 @@ public final class AppRequests {
     @JRubyMethod(name = "answered_by", meta = true)
     public static IRubyObject answeredBy(ThreadContext context, IRubyObject self, IRubyObject call, IRubyObject vary) {
         List<String> headers = Arrays.stream(vary.convertToArray().toJavaArrayMaybeUnsafe())
-                .map(Strings::octets)
+                .map(RubyStrings::octets)
                 .toList();
         String name = trailOf(call) instanceof Trail trail ? trail.lastHandler(headers) : null;
-        return name == null ? context.nil : Strings.text(context.runtime, name);
+        return name == null ? context.nil : RubyStrings.text(context.runtime, name);
     }
 
     @JRubyMethod(name = "stopped?", meta = true)
@@ -79,7 +80,7 @@ public final class AppRequests {
         return call.getInternalVariables().getInternalVariable(TRAIL);
     }
 
-    private Call start(Job job, Exchange parent, RequestSnapshot snapshot, boolean reprocess) {
+    private RubyRequest start(Job job, Exchange parent, RequestSnapshot snapshot, boolean reprocess) {
         String method = require("REQUEST_METHOD");
         if (!Headers.isValidName(method)) throw runtimeError(context, "REQUEST_METHOD is empty or malformed");
         String scriptName = requirePath("SCRIPT_NAME");
@@ -104,7 +105,7 @@ public final class AppRequests {
         Supplier<Body> body = body();
         Map<String, String> variables = variables();
 
-        Inbound inbound = new Inbound(job.loop(), job, method.equals("HEAD"));
+        FetchedResponse fetched = new FetchedResponse(job.loop(), job, method.equals("HEAD"));
         job.post(() -> {
             Request request = new Request(
                     method,
@@ -114,8 +115,8 @@ public final class AppRequests {
                     version,
                     headers,
                     body.get());
-            Subrequest subrequest = new Subrequest(parent, connection, variables, request, inbound::arrived);
-            inbound.started(subrequest::cancel);
+            Subrequest subrequest = new Subrequest(parent, connection, variables, request, fetched::arrived);
+            fetched.started(subrequest::cancel);
             subrequest.exchange().limitDelegations(delegations);
             if (!reprocess) subrequest.next();
             else if (trail == null) subrequest.reprocess();
@@ -123,7 +124,7 @@ public final class AppRequests {
         });
         RackBridge bridge = RackBridge.of(context);
         String what = reprocess ? "H2O.reprocess" : "H2O.next";
-        Call call = new Call(bridge.appRequestClass, bridge.appStreamClass, inbound, what, ", ");
+        RubyRequest call = new RubyRequest(bridge.appRequestClass, bridge.appStreamClass, fetched, what, ", ");
         if (trail != null) call.setInternalVariable(TRAIL, trail);
         return call;
     }
@@ -138,12 +139,12 @@ public final class AppRequests {
             IRubyObject port = unread.get("SERVER_PORT");
             if (name == null || port == null)
                 throw runtimeError(context, "HTTP_HOST or (SERVER_NAME and SERVER_PORT) is required");
-            host = Strings.octets(name) + ":" + Strings.octets(port);
+            host = RubyStrings.octets(name) + ":" + RubyStrings.octets(port);
         }
         if (!host.startsWith("[") && host.matches(".*[/?#].*"))
             throw argumentError(context, "invalid HTTP_HOST " + host);
         String url = scheme + "://" + host + escape(path, UNSAFE_IN_PATH) + (query.isEmpty() ? "" : "?" + query);
-        return HttpRequests.parseUrl(context, Strings.text(context.runtime, url));
+        return HttpRequests.parseUrl(context, RubyStrings.text(context.runtime, url));
     }
 
     private Version version(Version otherwise) {
@@ -190,14 +191,14 @@ public final class AppRequests {
     private Map<String, String> variables() {
         Map<String, String> variables = new LinkedHashMap<>();
         unread.forEach((key, value) -> {
-            if (!key.startsWith("rack.") && !key.startsWith("h2o.")) variables.put(key, Strings.octets(value));
+            if (!key.startsWith("rack.") && !key.startsWith("h2o.")) variables.put(key, RubyStrings.octets(value));
         });
         return variables;
     }
 
     private @Nullable String take(String key) {
         IRubyObject value = unread.remove(key);
-        return value == null ? null : Strings.octets(value);
+        return value == null ? null : RubyStrings.octets(value);
     }
 
     private String require(String key) {

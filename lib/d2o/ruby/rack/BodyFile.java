@@ -1,8 +1,9 @@
 package d2o.ruby.rack;
 
-import d2o.core.FileBody;
-import d2o.core.Loop;
+import d2o.body.FileBody;
 import d2o.http.Body;
+import d2o.loop.Loop;
+import d2o.ruby.interop.RubyStrings;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
@@ -30,7 +31,7 @@ final class BodyFile {
                 long size = channel.size();
                 // The files of /proc claim to be empty.
                 used = size > 0 && (declaredLength < 0 || declaredLength == size);
-                return used ? FileBody.owning(loop, channel, Strings.octets(name), size) : null;
+                return used ? FileBody.owning(loop, channel, RubyStrings.octets(name), size) : null;
             } finally {
                 if (!used) channel.close();
             }

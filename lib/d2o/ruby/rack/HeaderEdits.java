@@ -8,6 +8,7 @@ import d2o.http.Authority;
 import d2o.http.FieldNames;
 import d2o.http.Headers;
 import d2o.http.Request;
+import d2o.ruby.interop.RubyStrings;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -77,10 +78,10 @@ final class HeaderEdits {
     }
 
     private void add(ThreadContext context, IRubyObject key, IRubyObject value) {
-        String name = nameOf(Strings.octets(key));
+        String name = nameOf(RubyStrings.octets(key));
         // The body has its own length, and Rack 2 keeps the protocol in HTTP_VERSION.
         if (name.equals("content-length") || name.equals("version") || Headers.isHopByHop(name)) return;
-        if (name.equals(HOST) && !value.isNil() && Authority.parse(Strings.octets(value)) == null)
+        if (name.equals(HOST) && !value.isNil() && Authority.parse(RubyStrings.octets(value)) == null)
             throw argumentError(context, "invalid HTTP_HOST " + value.inspect(context));
         names.add(name);
         if (!value.isNil()) RackHeaders.add(context, values, name, value);

@@ -6,7 +6,6 @@ import static org.jruby.api.Error.argumentError;
 import d2o.client.Client;
 import d2o.client.ClientOptions;
 import d2o.core.Exchange;
-import d2o.core.Loop;
 import d2o.http.Authority;
 import d2o.http.Body;
 import d2o.http.Failure;
@@ -14,9 +13,11 @@ import d2o.http.Headers;
 import d2o.http.Request;
 import d2o.http.Response;
 import d2o.http.Url;
+import d2o.loop.Loop;
 import d2o.ruby.fiber.Job;
 import d2o.ruby.fiber.MemoryAccount;
 import d2o.ruby.fiber.Waits;
+import d2o.ruby.interop.RubyStrings;
 import io.netty.util.AsciiString;
 import java.time.Duration;
 import java.util.function.Supplier;
@@ -42,7 +43,7 @@ public final class HttpRequests {
         return start(context, args, RackBridge.of(context).client::send);
     }
 
-    static Call start(ThreadContext context, IRubyObject[] args, Sender sender) {
+    static RubyRequest start(ThreadContext context, IRubyObject[] args, Sender sender) {
         RackBridge bridge = RackBridge.of(context);
         Url url = parseUrl(context, args[0]);
         RubyHash options =
@@ -55,19 +56,19 @@ public final class HttpRequests {
         Supplier<Body> body = body(context, content, headers);
 
         Loop loop = Waits.loop(context);
-        Inbound inbound = new Inbound(loop, Job.current(context), method.equals("HEAD"));
-        if (content instanceof RackInput input) input.sentWith(inbound);
+        FetchedResponse fetched = new FetchedResponse(loop, Job.current(context), method.equals("HEAD"));
+        if (content instanceof RackInput input) input.sentWith(fetched);
         Waits.post(context, loop, () -> {
             Request request = Request.of(method, url, headers, body.get()).withAuthority(authority);
-            inbound.started(sender.send(loop, url, request, clientOptions, new Listener(inbound))::cancel);
+            fetched.started(sender.send(loop, url, request, clientOptions, new Listener(fetched))::cancel);
         });
-        return new Call(
-                bridge.httpRequestClass, bridge.httpStreamClass, inbound, "http_request to " + url.origin(), "\n");
+        return new RubyRequest(
+                bridge.httpRequestClass, bridge.httpStreamClass, fetched, "http_request to " + url.origin(), "\n");
     }
 
     static Url parseUrl(ThreadContext context, IRubyObject url) {
         try {
-            return Url.parse(Strings.octets(url));
+            return Url.parse(RubyStrings.octets(url));
         } catch (IllegalArgumentException e) {
             throw argumentError(context, e.getMessage());
         }
@@ -93,7 +94,7 @@ public final class HttpRequests {
 
     static String method(ThreadContext context, IRubyObject method) {
         if (method.isNil()) return "GET";
-        String name = Strings.octets(method);
+        String name = RubyStrings.octets(method);
         if (!Headers.isValidName(name)) throw argumentError(context, "invalid method " + method.inspect(context));
         return name;
     }
@@ -137,7 +138,7 @@ public final class HttpRequests {
     private static String authority(ThreadContext context, IRubyObject given, Url url) {
         if (given.isNil())
             return url.authority().unixPath() == null ? url.authority().toString() : "localhost";
-        String authority = Strings.octets(given);
+        String authority = RubyStrings.octets(given);
         if (Authority.parse(authority) == null)
             throw argumentError(context, "invalid authority " + given.inspect(context));
         return authority;
@@ -153,15 +154,15 @@ public final class HttpRequests {
         return options.withTimeout(Duration.ofNanos((long) (Math.min(seconds, 1e9) * 1e9)));
     }
 
-    private record Listener(Inbound inbound) implements Client.Listener {
+    private record Listener(FetchedResponse fetched) implements Client.Listener {
         @Override
         public void onResponse(Response response) {
-            inbound.arrived(response);
+            fetched.arrived(response);
         }
 
         @Override
         public void onFailure(Failure failure) {
-            inbound.arrived(Call.failed(failure.summary()));
+            fetched.arrived(RubyRequest.failed(failure.summary()));
         }
     }
 }

@@ -6,6 +6,7 @@ import static org.jruby.api.Convert.asBoolean;
 import d2o.client.Client;
 import d2o.client.ClientOptions;
 import d2o.http.Target;
+import d2o.ruby.interop.RubyStrings;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jruby.RubyClass;
 import org.jruby.RubyHash;
@@ -35,12 +36,12 @@ public final class RackBridge {
     final AtomicInteger onUploads = new AtomicInteger();
 
     private final int maxOnUploads;
-    private final Dialect dialect;
+    private final RackDialect dialect;
     private final RubyModule rubyHalf;
 
     /** Defines the classes, and loads {@code ruby/d2o/rack.rb} on top of them. */
     public RackBridge(
-            ThreadContext context, Dialect dialect, Client client, ClientOptions clientOptions, int maxFibers) {
+            ThreadContext context, RackDialect dialect, Client client, ClientOptions clientOptions, int maxFibers) {
         this.maxOnUploads = Math.ceilDiv(maxFibers, 4);
         this.dialect = dialect;
         this.client = client;
@@ -49,9 +50,9 @@ public final class RackBridge {
         inputClass = define(context, h2o, "RackInput", RackInput.class);
         errorsClass = define(context, h2o, "ErrorStream", RackErrors.class);
         earlyHintsClass = define(context, h2o, "EarlyHints", EarlyHints.class);
-        httpRequestClass = define(context, h2o, "HttpRequest", Call.class);
+        httpRequestClass = define(context, h2o, "HttpRequest", RubyRequest.class);
         httpStreamClass = define(context, h2o, "HttpInputStream", ResponseStream.class);
-        appRequestClass = define(context, h2o, "AppRequest", Call.class);
+        appRequestClass = define(context, h2o, "AppRequest", RubyRequest.class);
         appStreamClass = define(context, h2o, "AppInputStream", ResponseStream.class);
         rubyHalf = h2o.defineModuleUnder(context, "Native").defineMethods(context, AppRequests.class);
         webSocketClass = define(context, rubyHalf, "WebSocketPeer", WebSocketPeer.class);
@@ -62,13 +63,13 @@ public final class RackBridge {
         refreshEnv(context);
     }
 
-    public Dialect dialect() {
+    public RackDialect dialect() {
         return dialect;
     }
 
     /** Call it when a script has loaded, as env says more once Rack is there. */
     public void refreshEnv(ThreadContext context) {
-        IRubyObject shared = asBoolean(context, dialect == Dialect.RACK);
+        IRubyObject shared = asBoolean(context, dialect == RackDialect.RACK);
         env.addConstants(
                 context, rubyHalf.callMethod(context, "constant_env", shared).convertToHash());
     }
@@ -85,9 +86,9 @@ public final class RackBridge {
     /** {@code H2O.normalize_path}: a raw path as {@code file.dir} resolves it, which is what access rules must see. */
     @JRubyMethod(name = "normalize_path", meta = true)
     public static IRubyObject normalizePath(ThreadContext context, IRubyObject self, IRubyObject raw) {
-        String path = Strings.octets(raw);
-        if (path.isEmpty()) return Strings.text(context.runtime, path);
-        return Strings.text(
+        String path = RubyStrings.octets(raw);
+        if (path.isEmpty()) return RubyStrings.text(context.runtime, path);
+        return RubyStrings.text(
                 context.runtime, Target.of(path.replace("?", "%3F")).path().replaceAll("//+", "/"));
     }
 

@@ -6,11 +6,11 @@ import d2o.core.Exchange;
 import d2o.http.Failure;
 import d2o.http.Octets;
 import d2o.http.Request;
-import d2o.ruby.fiber.Fibers;
+import d2o.ruby.fiber.FiberPool;
+import d2o.ruby.fiber.HandlerQuota;
 import d2o.ruby.fiber.Job;
 import d2o.ruby.fiber.RubyErrors;
 import d2o.ruby.fiber.ScriptMemory;
-import d2o.ruby.fiber.Share;
 import java.time.Duration;
 import org.jruby.RubyHash;
 import org.jruby.exceptions.RaiseException;
@@ -24,8 +24,13 @@ import org.jspecify.annotations.Nullable;
 public final class RackCall extends Job {
     /** A loaded app in one runtime. */
     public record App(
-            Fibers fibers, RackBridge bridge, IRubyObject object, Duration timeout, CallSite site, Share share) {
-        public App(Fibers fibers, RackBridge bridge, IRubyObject object, Duration timeout) {
+            FiberPool fibers,
+            RackBridge bridge,
+            IRubyObject object,
+            Duration timeout,
+            CallSite site,
+            HandlerQuota share) {
+        public App(FiberPool fibers, RackBridge bridge, IRubyObject object, Duration timeout) {
             this(fibers, bridge, object, timeout, MethodIndex.getFunctionalCallSite("call"), fibers.newShare());
         }
 
@@ -59,7 +64,7 @@ public final class RackCall extends Job {
     // Confined to the loop.
     private boolean answered;
     private boolean failed;
-    private @Nullable Outlet outlet;
+    private @Nullable StreamingBody streamingBody;
 
     private RackCall(App app, Exchange exchange) {
         super(app.fibers(), exchange.loop(), app.timeout());
@@ -89,7 +94,7 @@ public final class RackCall extends Job {
             if (failed) return;
             failed = true;
             releaseExchange();
-            if (outlet != null && outlet.abort(failure)) return;
+            if (streamingBody != null && streamingBody.abort(failure)) return;
             if (!answered && !exchange.isEnded()) exchange.fail(failure);
             else if (failure.side() != Failure.Side.CLIENT) exchange.logError(failure.detail());
             answered = true;
@@ -97,7 +102,7 @@ public final class RackCall extends Job {
     }
 
     @Override
-    protected Share share() {
+    protected HandlerQuota share() {
         return app.share();
     }
 
@@ -157,8 +162,8 @@ public final class RackCall extends Job {
     }
 
     /** Called on the loop once the response is a stream that this Fiber writes. */
-    void streamTo(Outlet outlet) {
-        this.outlet = outlet;
+    void streamTo(StreamingBody streamingBody) {
+        this.streamingBody = streamingBody;
     }
 
     /** Called on the loop when nobody reads the stream any more. Whatever the Fiber waits for is then of no use. */

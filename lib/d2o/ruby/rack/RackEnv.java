@@ -11,6 +11,7 @@ import d2o.http.PlainPath;
 import d2o.http.Request;
 import d2o.http.Target;
 import d2o.http.Url;
+import d2o.ruby.interop.RubyStrings;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -32,7 +33,7 @@ final class RackEnv {
     private static final int BUCKETS = 67;
 
     private final Ruby runtime;
-    private final Dialect dialect;
+    private final RackDialect dialect;
     private final Map<String, RubyString> headerKeys = new ConcurrentHashMap<>();
     private final RubyHash constants;
     private final Repeating method;
@@ -56,7 +57,7 @@ final class RackEnv {
     private final RubyString remainingDelegations;
     private final RubyString remainingReprocesses;
 
-    RackEnv(ThreadContext context, Dialect dialect) {
+    RackEnv(ThreadContext context, RackDialect dialect) {
         this.dialect = dialect;
         this.runtime = context.runtime;
         this.constants = RubyHash.newHash(runtime, BUCKETS);
@@ -105,7 +106,7 @@ final class RackEnv {
         Connection connection = snapshot.connection();
         if (connection.local() != null) putAddress(env, serverAddr, serverPort, connection.local());
         if (connection.remote() != null) putAddress(env, remoteAddr, remotePort, connection.remote());
-        if (dialect == Dialect.RACK) putRequestedServer(env, snapshot.host().urlOf(request));
+        if (dialect == RackDialect.RACK) putRequestedServer(env, snapshot.host().urlOf(request));
         if (!putHead(env, snapshot)) env = call.bridge().notingDeletions(context, env);
         if (request.hasBody() && call.bodyLength() >= 0) put(env, contentLength, Long.toString(call.bodyLength()));
         urlScheme.put(env, request.scheme());
@@ -141,7 +142,7 @@ final class RackEnv {
 
     private String pathBelowMount(Route route, Target target) {
         String rest = route.rawPathBelowMount(target);
-        if (dialect == Dialect.RACK) rest = PlainPath.of(rest, route.pathBelowMount(target));
+        if (dialect == RackDialect.RACK) rest = PlainPath.of(rest, route.pathBelowMount(target));
         // The slash after the mount point may have been sent escaped.
         return rest.regionMatches(true, 0, "%2f", 0, 3) ? "/" + rest.substring(3) : rest;
     }
@@ -171,7 +172,10 @@ final class RackEnv {
             RubyString key = headerKey(name);
             IRubyObject earlier = env.internalPut(key, string(headers.value(i)));
             if (earlier == null) continue;
-            put(env, key, Strings.octets(earlier) + (Headers.same(name, "cookie") ? "; " : ", ") + headers.value(i));
+            put(
+                    env,
+                    key,
+                    RubyStrings.octets(earlier) + (Headers.same(name, "cookie") ? "; " : ", ") + headers.value(i));
         }
         if (namesFields) markThoseForThisHop(env, headers);
         return plain;
@@ -201,7 +205,7 @@ final class RackEnv {
     }
 
     private RubyString string(CharSequence octets) {
-        return dialect.string(runtime, Strings.bytes(octets));
+        return dialect.string(runtime, RubyStrings.bytes(octets));
     }
 
     private RubyString key(String name) {
@@ -237,7 +241,7 @@ final class RackEnv {
         private final int hash;
 
         Key(Ruby runtime, String name) {
-            super(runtime, runtime.getString(), new ByteList(Strings.bytes(name), UTF8Encoding.INSTANCE, false));
+            super(runtime, runtime.getString(), new ByteList(RubyStrings.bytes(name), UTF8Encoding.INSTANCE, false));
             setFrozen(true);
             hash = super.hashCode();
         }

@@ -3,6 +3,7 @@ package d2o.ruby.rack;
 import static org.jruby.api.Convert.asFixnum;
 
 import d2o.http.Octets;
+import d2o.ruby.interop.RubyStrings;
 import org.jruby.RubyObject;
 import org.jruby.anno.JRubyMethod;
 import org.jruby.runtime.ThreadContext;
@@ -20,7 +21,7 @@ public final class RackErrors extends RubyObject {
 
     @JRubyMethod
     public IRubyObject write(ThreadContext context, IRubyObject message) {
-        String octets = Strings.octets(message);
+        String octets = RubyStrings.octets(message);
         String entry = Octets.toText(octets).stripTrailing();
         if (!entry.isEmpty()) call.post(() -> call.exchange().logError(entry));
         return asFixnum(context, octets.length());

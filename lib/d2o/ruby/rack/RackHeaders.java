@@ -5,7 +5,8 @@ import static org.jruby.api.Error.typeError;
 
 import d2o.http.Headers;
 import d2o.http.Response;
-import d2o.ruby.fiber.Blocks;
+import d2o.ruby.interop.Blocks;
+import d2o.ruby.interop.RubyStrings;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.util.AsciiString;
 import java.util.ArrayList;
@@ -80,9 +81,9 @@ public final class RackHeaders {
         Map<RubyString, List<String>> repeated = new HashMap<>();
         for (int i = 0; i < headers.size(); i++) {
             RubyString name = key(runtime, AsciiString.of(headers.name(i)).toLowerCase());
-            IRubyObject earlier = hash.internalPut(name, Strings.text(runtime, headers.value(i)));
+            IRubyObject earlier = hash.internalPut(name, RubyStrings.text(runtime, headers.value(i)));
             if (earlier == null) continue;
-            repeated.computeIfAbsent(name, _ -> new ArrayList<>(List.of(Strings.octets(earlier))))
+            repeated.computeIfAbsent(name, _ -> new ArrayList<>(List.of(RubyStrings.octets(earlier))))
                     .add(headers.value(i).toString());
         }
         repeated.forEach((name, values) -> hash.fastASet(name, join(context, name, values, separator)));
@@ -108,19 +109,19 @@ public final class RackHeaders {
     }
 
     private static RubyString key(Ruby runtime, AsciiString name) {
-        RubyString key = Strings.text(runtime, name);
+        RubyString key = RubyStrings.text(runtime, name);
         key.setFrozen(true);
         return key;
     }
 
     private static IRubyObject join(ThreadContext context, RubyString name, List<String> values, String separator) {
         if (separator.equals("\n") || !name.toString().equals("set-cookie")) {
-            return Strings.text(context.runtime, String.join(separator, values));
+            return RubyStrings.text(context.runtime, String.join(separator, values));
         }
         return Create.newArray(
                 context,
                 values.stream()
-                        .<IRubyObject>map(value -> Strings.text(context.runtime, value))
+                        .<IRubyObject>map(value -> RubyStrings.text(context.runtime, value))
                         .toList());
     }
 
@@ -152,7 +153,7 @@ public final class RackHeaders {
     }
 
     private static String inspect(ThreadContext context, CharSequence octets) {
-        return Strings.text(context.runtime, octets).inspect(context).toString();
+        return RubyStrings.text(context.runtime, octets).inspect(context).toString();
     }
 
     /**
@@ -162,7 +163,10 @@ public final class RackHeaders {
     @SuppressWarnings("serial")
     static final class ReceivedLength extends RubyString {
         ReceivedLength(Ruby runtime, long length) {
-            super(runtime, runtime.getString(), new ByteList(Strings.bytes("" + length), UTF8Encoding.INSTANCE, false));
+            super(
+                    runtime,
+                    runtime.getString(),
+                    new ByteList(RubyStrings.bytes("" + length), UTF8Encoding.INSTANCE, false));
         }
     }
 

@@ -4,12 +4,13 @@ import static org.jruby.api.Convert.asFixnum;
 import static org.jruby.api.Convert.toInt;
 import static org.jruby.api.Error.argumentError;
 
-import d2o.core.Spool;
+import d2o.body.Spool;
 import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.ruby.fiber.MemoryAccount;
 import d2o.ruby.fiber.ScriptMemory;
 import d2o.ruby.fiber.Waits;
+import d2o.ruby.interop.RubyStrings;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -35,7 +36,7 @@ public final class RackInput extends RubyObject {
     private static final byte[] NOTHING = {};
 
     private final RackCall call;
-    private @Nullable BodyReader reader;
+    private @Nullable FiberBodyReader reader;
     private byte[] buffer = NOTHING;
     private int offset;
     private long position;
@@ -56,8 +57,9 @@ public final class RackInput extends RubyObject {
         int limit = all ? Integer.MAX_VALUE : toInt(context, args[0]);
         if (limit < 0) throw argumentError(context, "negative length " + limit + " given");
         byte[] bytes = take(context, limit, false);
-        RubyString text =
-                all ? call.bridge().dialect().string(context.runtime, bytes) : Strings.binary(context.runtime, bytes);
+        RubyString text = all
+                ? call.bridge().dialect().string(context.runtime, bytes)
+                : RubyStrings.binary(context.runtime, bytes);
         if (args.length == 2 && !args[1].isNil())
             text = args[1].convertToString().replace(context, text);
         return bytes.length == 0 && !all && limit > 0 ? context.nil : text;
@@ -66,7 +68,7 @@ public final class RackInput extends RubyObject {
     @JRubyMethod
     public IRubyObject gets(ThreadContext context) {
         byte[] line = take(context, Integer.MAX_VALUE, true);
-        return line.length == 0 ? context.nil : Strings.binary(context.runtime, line);
+        return line.length == 0 ? context.nil : RubyStrings.binary(context.runtime, line);
     }
 
     @JRubyMethod
@@ -83,7 +85,7 @@ public final class RackInput extends RubyObject {
         return asFixnum(context, awaitEnd(context));
     }
 
-    void sentWith(Inbound fetch) {
+    void sentWith(FetchedResponse fetch) {
         sending.removeIf(CompletableFuture::isDone);
         sending.add(fetch.head);
     }
@@ -106,7 +108,7 @@ public final class RackInput extends RubyObject {
             if (failure == null) size.complete(arrived);
             else size.completeExceptionally(Failure.of(failure));
         }));
-        return awaitClient(() -> BodyReader.await(context, size, WHAT));
+        return awaitClient(() -> FiberBodyReader.await(context, size, WHAT));
     }
 
     private <T extends @Nullable Object> T awaitClient(Supplier<T> waiting) {
@@ -165,7 +167,7 @@ public final class RackInput extends RubyObject {
     }
 
     private void seek(long to) {
-        BodyReader former = reader;
+        FiberBodyReader former = reader;
         if (former != null) call.post(() -> former.close(null));
         reader = null;
         buffer = NOTHING;
@@ -178,7 +180,7 @@ public final class RackInput extends RubyObject {
         if (isAbsent()) return NOTHING.clone();
         long start = position;
         long wanted = remaining() < 0 ? limit : Math.min(limit, remaining());
-        try (var taken = new Gathering(context, Gathering.Origin.CLIENT, WHAT)) {
+        try (var taken = new BodyAccumulator(context, BodyAccumulator.Origin.CLIENT, WHAT)) {
             if (!oneLine && wanted > PART_BYTES) {
                 if (remaining() >= 0) taken.checkSize(wanted);
                 long arrived = awaitArrival(context, start + Math.min(wanted, ScriptMemory.MAX_BODY_BYTES + 1));
@@ -192,7 +194,7 @@ public final class RackInput extends RubyObject {
         }
     }
 
-    private void gather(ThreadContext context, Gathering taken, int limit, boolean oneLine) {
+    private void gather(ThreadContext context, BodyAccumulator taken, int limit, boolean oneLine) {
         boolean lineEnded = false;
         while (!lineEnded && taken.size() < limit && fill(context)) {
             int end = (int) Math.min(buffer.length, (long) offset + limit - taken.size());
@@ -208,7 +210,7 @@ public final class RackInput extends RubyObject {
 
     private boolean fill(ThreadContext context) {
         if (offset < buffer.length) return true;
-        BodyReader current = reader == null ? readerFrom(position) : reader;
+        FiberBodyReader current = reader == null ? readerFrom(position) : reader;
         reader = current;
         byte[] chunk = this.<byte @Nullable []>awaitClient(() -> current.next(context));
         if (chunk == null) return false;
@@ -217,8 +219,8 @@ public final class RackInput extends RubyObject {
         return true;
     }
 
-    private BodyReader readerFrom(long start) {
-        return new BodyReader(call.loop(), WHAT, () -> spool().from(start));
+    private FiberBodyReader readerFrom(long start) {
+        return new FiberBodyReader(call.loop(), WHAT, () -> spool().from(start));
     }
 
     private Spool spool() {

@@ -10,7 +10,8 @@ import d2o.http.Body;
 import d2o.http.Headers;
 import d2o.http.Response;
 import d2o.http.Url;
-import d2o.ruby.fiber.Blocks;
+import d2o.ruby.interop.Blocks;
+import d2o.ruby.interop.RubyStrings;
 import io.netty.util.AsciiString;
 import java.util.Arrays;
 import java.util.Locale;
@@ -52,7 +53,7 @@ final class RackResponse {
     private RackResponse(ThreadContext context, RackCall call, IRubyObject status, IRubyObject headers) {
         this.call = call;
         // Rack 2 takes any status that has to_i.
-        boolean textual = status instanceof RubyString && call.bridge().dialect() == Dialect.RACK;
+        boolean textual = status instanceof RubyString && call.bridge().dialect() == RackDialect.RACK;
         IRubyObject code = textual ? status.callMethod(context, "to_i") : status;
         this.status = code instanceof RubyFixnum number ? Math.clamp(number.getValue(), 0, 1000) : 0;
         RackHeaders.eachPair(
@@ -67,7 +68,7 @@ final class RackResponse {
     }
 
     static void send(ThreadContext context, RackCall call, IRubyObject result) {
-        IRubyObject triple = result instanceof Call pending ? pending.join(context) : result;
+        IRubyObject triple = result instanceof RubyRequest pending ? pending.join(context) : result;
         if (!(triple instanceof RubyArray<?> parts) || parts.size() != 3) {
             String got = triple instanceof RubyArray<?> array
                     ? "an Array of " + array.size()
@@ -85,7 +86,7 @@ final class RackResponse {
     private void add(ThreadContext context, AsciiString name, IRubyObject value) {
         if (name.contentEquals("content-length")) {
             IRubyObject sole = value instanceof RubyArray<?> values && values.size() == 1 ? values.entry(0) : value;
-            String digits = Strings.octets(sole).strip();
+            String digits = RubyStrings.octets(sole).strip();
             if (!LENGTH.matcher(digits).matches())
                 throw argumentError(context, "invalid content-length " + value.inspect(context));
             declaredLength = Long.parseLong(digits);
@@ -95,8 +96,8 @@ final class RackResponse {
         } else if (name.startsWith("rack.")) {
             if (name.contentEquals("rack.websocket")) webSocket = value;
         } else if (name.contentEquals("transfer-encoding")) {
-            chunked = call.bridge().dialect() == Dialect.RACK
-                    && Strings.octets(value).equalsIgnoreCase("chunked");
+            chunked = call.bridge().dialect() == RackDialect.RACK
+                    && RubyStrings.octets(value).equalsIgnoreCase("chunked");
         } else if (!Headers.isHopByHop(name)) {
             RackHeaders.add(context, headers, name, value);
         }
@@ -108,7 +109,7 @@ final class RackResponse {
             if (variables == null) variables = new Headers();
             String variable =
                     name.toString(VARIABLE.length()).toUpperCase(Locale.ROOT).replace('-', '_');
-            variables.add(variable, Strings.octets(value));
+            variables.add(variable, RubyStrings.octets(value));
         } else if (name.startsWith(PROXY_HEADER)) {
             if (proxyHeaders == null) proxyHeaders = new Headers();
             RackHeaders.add(context, proxyHeaders, name.subSequence(PROXY_HEADER.length()), value);
@@ -131,9 +132,9 @@ final class RackResponse {
             headers.add("upgrade", "websocket");
             WebSocketPeer.serve(context, call, webSocket, this::respond);
         } else if (body instanceof ResponseStream stream) {
-            Inbound inbound = stream.claim(context);
+            FetchedResponse fetched = stream.claim(context);
             boolean head = call.request().isHead();
-            call.answer(() -> respond(inbound.take(call.loop(), head)), inbound::discard);
+            call.answer(() -> respond(fetched.take(call.loop(), head)), fetched::discard);
         } else if (call.request().isHead() || !Response.allowsContent(status)) {
             respondLater(Body.omitted(declaredLength));
         } else if (chunked && body.respondsTo("each")) {
@@ -178,20 +179,20 @@ final class RackResponse {
             String hint = body instanceof RubyString ? "; put it in an Array" : "";
             throw typeError(context, "the body must respond to each, got " + RackHeaders.typeOf(context, body) + hint);
         }
-        Outlet outlet = new Outlet(call, lengthWasReceived ? Body.UNKNOWN_LENGTH : declaredLength);
-        outlet.open(this::respond);
+        StreamingBody streamingBody = new StreamingBody(call, lengthWasReceived ? Body.UNKNOWN_LENGTH : declaredLength);
+        streamingBody.open(this::respond);
         Block writer = Blocks.of(context, (inner, chunks) -> {
-            outlet.write(inner, chunks.length == 0 ? inner.nil : chunks[0]);
+            streamingBody.write(inner, chunks.length == 0 ? inner.nil : chunks[0]);
             return inner.nil;
         });
         if (enumerable) Helpers.invoke(context, body, "each", writer);
-        else callWithStream(context, body, outlet, writer);
-        outlet.end();
+        else callWithStream(context, body, streamingBody, writer);
+        streamingBody.end();
     }
 
-    private void callWithStream(ThreadContext context, IRubyObject body, Outlet outlet, Block writer) {
+    private void callWithStream(ThreadContext context, IRubyObject body, StreamingBody streamingBody, Block writer) {
         Block finish = Blocks.of(context, (inner, _) -> {
-            outlet.end();
+            streamingBody.end();
             return inner.nil;
         });
         IRubyObject[] arguments = {body, call.input(), context.runtime.newProc(Block.Type.PROC, finish)};

@@ -4,6 +4,7 @@ import static org.jruby.api.Error.runtimeError;
 
 import d2o.ruby.fiber.MemoryAccount;
 import d2o.ruby.fiber.Waits;
+import d2o.ruby.interop.RubyStrings;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import org.jruby.RubyClass;
@@ -20,14 +21,14 @@ import org.jruby.runtime.builtin.IRubyObject;
  */
 @SuppressWarnings("serial")
 public final class ResponseStream extends RubyObject {
-    private final Inbound inbound;
+    private final FetchedResponse fetched;
     private final String what;
     private final AtomicBoolean claimed = new AtomicBoolean();
     private long bytesYielded;
 
-    ResponseStream(RubyClass type, Inbound inbound, String what) {
+    ResponseStream(RubyClass type, FetchedResponse fetched, String what) {
         super(type.getRuntime(), type);
-        this.inbound = inbound;
+        this.fetched = fetched;
         this.what = what;
     }
 
@@ -38,34 +39,34 @@ public final class ResponseStream extends RubyObject {
         read(context, chunk -> {
             MemoryAccount.notePart(context, chunk.length, bytesYielded, what);
             bytesYielded += chunk.length;
-            block.yield(context, Strings.binary(context.runtime, chunk));
+            block.yield(context, RubyStrings.binary(context.runtime, chunk));
         });
         return this;
     }
 
     @JRubyMethod
     public IRubyObject join(ThreadContext context) {
-        try (var content = new Gathering(context, Gathering.Origin.BACKEND, what)) {
+        try (var content = new BodyAccumulator(context, BodyAccumulator.Origin.BACKEND, what)) {
             read(context, chunk -> {
                 // Not before the first chunk, as an answer to HEAD has a length and no content.
                 if (content.size() == 0)
-                    content.expect(inbound.head.join().body().length());
+                    content.expect(fetched.head.join().body().length());
                 content.add(chunk, 0, chunk.length);
             });
-            return Strings.text(context.runtime, content.finish());
+            return RubyStrings.text(context.runtime, content.finish());
         }
     }
 
     /** Drops a body that has not been used. Rack middleware does this when it replaces one. */
     @JRubyMethod
     public IRubyObject close(ThreadContext context) {
-        if (claimed.compareAndSet(false, true)) Waits.post(context, inbound.loop, inbound::settle);
+        if (claimed.compareAndSet(false, true)) Waits.post(context, fetched.loop, fetched::settle);
         return context.nil;
     }
 
-    Inbound claim(ThreadContext context) {
+    FetchedResponse claim(ThreadContext context) {
         if (!claimed.compareAndSet(false, true)) throw runtimeError(context, "http response body is already consumed");
-        return inbound;
+        return fetched;
     }
 
     private void read(ThreadContext context, Consumer<byte[]> receiver) {
@@ -74,11 +75,11 @@ public final class ResponseStream extends RubyObject {
             receiver.accept(whole);
             return;
         }
-        BodyReader reader = inbound.reader(what);
+        FiberBodyReader reader = fetched.reader(what);
         try {
             for (byte[] chunk; (chunk = reader.next(context)) != null; ) receiver.accept(chunk);
         } finally {
-            Waits.post(context, inbound.loop, inbound::discard);
+            Waits.post(context, fetched.loop, fetched::discard);
         }
     }
 }

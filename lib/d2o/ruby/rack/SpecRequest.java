@@ -5,12 +5,13 @@ import static java.util.Objects.requireNonNull;
 import d2o.client.Client;
 import d2o.core.Exchange;
 import d2o.core.Handler;
-import d2o.core.Loop;
 import d2o.core.ProxyOverride;
 import d2o.http.Headers;
 import d2o.http.Request;
-import d2o.ruby.fiber.Fibers;
+import d2o.loop.Loop;
+import d2o.ruby.fiber.FiberPool;
 import d2o.ruby.fiber.Waits;
+import d2o.ruby.interop.RubyStrings;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -30,20 +31,21 @@ public final class SpecRequest extends RubyObject {
     private static final String TIMEOUT = "d2o.timeout";
 
     private final Loop loop;
-    private final Call call;
+    private final RubyRequest call;
 
     /** Confined to the loop. */
-    private @Nullable Stage stage;
+    private @Nullable SpecServer specServer;
 
     private SpecRequest(ThreadContext context, RubyClass type, IRubyObject[] args) {
         super(context.runtime, type);
         this.loop = Waits.loop(context);
         Duration timeout = (Duration) type.getInternalVariable(TIMEOUT);
         Function<IRubyObject, Handler> handler =
-                app -> new RackCall.App(Fibers.of(context), RackBridge.of(context), app, timeout)::serve;
-        Stage.Cast cast = new Stage.Cast(handler.apply(args[0]), handler.apply(args[1]), handler.apply(args[2]));
-        String mount = Strings.octets(args[3]);
-        String client = Strings.octets(args[4]);
+                app -> new RackCall.App(FiberPool.of(context), RackBridge.of(context), app, timeout)::serve;
+        SpecServer.Cast cast =
+                new SpecServer.Cast(handler.apply(args[0]), handler.apply(args[1]), handler.apply(args[2]));
+        String mount = RubyStrings.octets(args[3]);
+        String client = RubyStrings.octets(args[4]);
         this.call = HttpRequests.start(
                 context,
                 new IRubyObject[] {args[5], args[6]},
@@ -80,7 +82,7 @@ public final class SpecRequest extends RubyObject {
 
     @JRubyMethod(name = "early_hints")
     public IRubyObject earlyHints(ThreadContext context) {
-        return array(context, ask(context, Stage::hints), hints -> toHash(context, hints));
+        return array(context, ask(context, SpecServer::hints), hints -> toHash(context, hints));
     }
 
     @JRubyMethod
@@ -94,7 +96,7 @@ public final class SpecRequest extends RubyObject {
     @JRubyMethod(name = "proxy_url")
     public IRubyObject proxyUrl(ThreadContext context) {
         var backend = ask(context, each -> override(each.exchange())).backend();
-        return backend == null ? context.nil : Strings.text(context.runtime, backend.toString());
+        return backend == null ? context.nil : RubyStrings.text(context.runtime, backend.toString());
     }
 
     @JRubyMethod(name = "proxy_headers")
@@ -102,16 +104,17 @@ public final class SpecRequest extends RubyObject {
         return toHash(context, ask(context, each -> override(each.exchange())).headers());
     }
 
-    private Client.Call send(Stage.Cast cast, String mount, String client, Request request, Client.Listener listener) {
-        Stage started = new Stage(loop, cast, mount, client, request, listener::onResponse);
-        stage = started;
+    private Client.Call send(
+            SpecServer.Cast cast, String mount, String client, Request request, Client.Listener listener) {
+        SpecServer started = new SpecServer(loop, cast, mount, client, request, listener::onResponse);
+        specServer = started;
         loop.execute(started::start); // A listener hears nothing before its call has been returned.
         return started::cancel;
     }
 
-    private <T> T ask(ThreadContext context, Function<Stage, T> question) {
+    private <T> T ask(ThreadContext context, Function<SpecServer, T> question) {
         CompletableFuture<T> answer = new CompletableFuture<>();
-        Waits.post(context, loop, () -> answer.complete(question.apply(requireNonNull(stage))));
+        Waits.post(context, loop, () -> answer.complete(question.apply(requireNonNull(specServer))));
         return Waits.await(context, answer, "the outcome of a request");
     }
 
@@ -124,8 +127,8 @@ public final class SpecRequest extends RubyObject {
         var hash = Create.newHash(context);
         fields.forEach((name, _) -> hash.op_aset(
                 context,
-                Strings.text(context.runtime, name),
-                Strings.text(context.runtime, String.join("\n", fields.getAll(name)))));
+                RubyStrings.text(context.runtime, name),
+                RubyStrings.text(context.runtime, String.join("\n", fields.getAll(name)))));
         return hash;
     }
 

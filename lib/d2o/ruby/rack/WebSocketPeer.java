@@ -10,11 +10,12 @@ import static org.jruby.api.Error.argumentError;
 
 import d2o.http.Body;
 import d2o.http.Failure;
+import d2o.protocol.websocket.WebSocketMessage;
+import d2o.protocol.websocket.WebSocketSession;
 import d2o.ruby.fiber.Backpressure;
 import d2o.ruby.fiber.Job;
 import d2o.ruby.fiber.Waits;
-import d2o.ruby.websocket.Message;
-import d2o.ruby.websocket.Session;
+import d2o.ruby.interop.RubyStrings;
 import io.netty.handler.codec.http.websocketx.WebSocketCloseStatus;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
@@ -32,16 +33,16 @@ public final class WebSocketPeer extends RubyObject {
     private static final int MAX_REASON_BYTES = 123;
 
     private final RackCall call;
-    private final Session session;
+    private final WebSocketSession session;
     private final Backpressure backpressure;
 
     /** A handler that reads learns of the end from {@code read}. Any other must be interrupted. */
     private volatile boolean handlerReads;
 
-    private WebSocketPeer(RackCall call, Session.Options options) {
+    private WebSocketPeer(RackCall call, WebSocketSession.Options options) {
         super(call.fibers().runtime(), call.bridge().webSocketClass);
         this.call = call;
-        this.session = new Session(call.exchange(), options, () -> {
+        this.session = new WebSocketSession(call.exchange(), options, () -> {
             if (!handlerReads) call.streamAbandoned();
         });
         this.backpressure = new Backpressure(call, () -> session.closure() == null);
@@ -55,8 +56,8 @@ public final class WebSocketPeer extends RubyObject {
     static void serve(ThreadContext context, RackCall call, IRubyObject acceptance, Consumer<Body> respond) {
         int maxMessageBytes = toInt(context, acceptance.callMethod(context, "max_message_bytes"));
         double seconds = toDouble(context, acceptance.callMethod(context, "ping_interval"));
-        var peer =
-                new WebSocketPeer(call, new Session.Options(maxMessageBytes, Duration.ofNanos((long) (seconds * 1e9))));
+        var peer = new WebSocketPeer(
+                call, new WebSocketSession.Options(maxMessageBytes, Duration.ofNanos((long) (seconds * 1e9))));
         call.answer(() -> peer.open(respond), peer.session::abort);
         WebSocketCloseStatus farewell = INTERNAL_SERVER_ERROR;
         try {
@@ -74,10 +75,12 @@ public final class WebSocketPeer extends RubyObject {
         if (call.equals(Job.current(context))) handlerReads = true;
         while (true) {
             boolean closed = session.closure() != null;
-            Message message = session.poll();
+            WebSocketMessage message = session.poll();
             if (message != null) {
                 byte[] bytes = message.bytes();
-                return message.isText() ? Strings.text(context.runtime, bytes) : Strings.binary(context.runtime, bytes);
+                return message.isText()
+                        ? RubyStrings.text(context.runtime, bytes)
+                        : RubyStrings.binary(context.runtime, bytes);
             }
             if (closed) return context.nil;
             await(context, session::awaitMessage, "a WebSocket message");
@@ -92,7 +95,7 @@ public final class WebSocketPeer extends RubyObject {
             if (!handlerReads && call.equals(Job.current(context))) throw Waits.clientLeft(context);
             return context.fals;
         }
-        Message message = new Message(data.convertToString().getBytes(), isText.isTrue());
+        WebSocketMessage message = new WebSocketMessage(data.convertToString().getBytes(), isText.isTrue());
         boolean lags = session.reserve(message);
         call.post(() -> session.send(message, broadcast));
         BooleanSupplier awaitClient = () -> !lags || await(context, session::awaitRoom, "the client to read");
@@ -119,13 +122,13 @@ public final class WebSocketPeer extends RubyObject {
 
     @JRubyMethod(name = "close_code")
     public IRubyObject closeCode(ThreadContext context) {
-        Session.Closure closure = session.closure();
+        WebSocketSession.Closure closure = session.closure();
         return closure == null ? context.nil : asFixnum(context, closure.code());
     }
 
     @JRubyMethod(name = "close_reason")
     public IRubyObject closeReason(ThreadContext context) {
-        Session.Closure closure = session.closure();
+        WebSocketSession.Closure closure = session.closure();
         return closure == null ? context.nil : Create.newString(context, closure.reason());
     }
 

@@ -6,12 +6,19 @@ import static org.jruby.api.Convert.asFixnum;
 import static org.jruby.api.Convert.toInt;
 import static org.jruby.api.Error.argumentError;
 
-import d2o.core.Loop;
 import d2o.http.Authority;
+import d2o.loop.Loop;
+import d2o.redis.RedisCommand;
+import d2o.redis.RedisConnection;
+import d2o.redis.RedisFailure;
+import d2o.redis.RedisOptions;
+import d2o.redis.RedisReply;
+import d2o.redis.RedisSockets;
+import d2o.redis.SubscriberQueue;
+import d2o.redis.Subscriptions.Topic;
 import d2o.ruby.fiber.RubyErrors;
 import d2o.ruby.fiber.Waits;
-import d2o.ruby.rack.Strings;
-import d2o.ruby.redis.Subscriptions.Topic;
+import d2o.ruby.interop.RubyStrings;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -55,7 +62,7 @@ public final class RedisLibrary {
 
     private static List<String> octets(IRubyObject array) {
         return Arrays.stream(array.convertToArray().toJavaArrayMaybeUnsafe())
-                .map(Strings::octets)
+                .map(RubyStrings::octets)
                 .toList();
     }
 
@@ -89,7 +96,7 @@ public final class RedisLibrary {
         /** {@code to(authority, credentials, db, connect_timeout, command_timeout)} */
         @JRubyMethod(meta = true, required = 5)
         public static IRubyObject to(ThreadContext context, IRubyObject type, IRubyObject[] args) {
-            Authority address = Authority.parse(Strings.octets(args[0]));
+            Authority address = Authority.parse(RubyStrings.octets(args[0]));
             if (address == null) throw argumentError(context, "invalid address " + args[0].inspect(context));
             var options = new RedisOptions(
                     address, octets(args[1]), toInt(context, args[2]), seconds(args[3]), seconds(args[4]));
@@ -98,7 +105,7 @@ public final class RedisLibrary {
 
         @JRubyMethod
         public IRubyObject submit(ThreadContext context, IRubyObject words) {
-            Command command = new Command(octets(words));
+            RedisCommand command = new RedisCommand(octets(words));
             Waits.post(context, loop, () -> connection.send(command));
             return new Pending(pendingClass, command.reply(), name);
         }
@@ -110,8 +117,8 @@ public final class RedisLibrary {
                     .distinct()
                     .map(each -> new Topic(patterns.isTrue(), each))
                     .toList();
-            Inbox inbox = connection.newInbox(topics);
-            CompletableFuture<Reply> outcome = new CompletableFuture<>();
+            SubscriberQueue inbox = connection.newInbox(topics);
+            CompletableFuture<RedisReply> outcome = new CompletableFuture<>();
             Waits.post(context, loop, () -> connection.subscribe(topics, inbox, outcome));
             return Create.newArray(
                     context, new Pending(pendingClass, outcome, name), new Stream(streamClass, loop, inbox, name));
@@ -121,7 +128,7 @@ public final class RedisLibrary {
         public IRubyObject unsubscribe(ThreadContext context, IRubyObject patterns, IRubyObject names) {
             List<String> topics = octets(names);
             Waits.post(context, loop, () -> connection.unsubscribe(patterns.isTrue(), topics));
-            return new Pending(pendingClass, CompletableFuture.completedFuture(new Reply.Text("OK")), name);
+            return new Pending(pendingClass, CompletableFuture.completedFuture(new RedisReply.Text("OK")), name);
         }
 
         @JRubyMethod(name = "use_db")
@@ -158,10 +165,10 @@ public final class RedisLibrary {
 
     @SuppressWarnings("serial")
     public static final class Pending extends RubyObject {
-        private final CompletableFuture<Reply> reply;
+        private final CompletableFuture<RedisReply> reply;
         private final String redis;
 
-        private Pending(RubyClass type, CompletableFuture<Reply> reply, String redis) {
+        private Pending(RubyClass type, CompletableFuture<RedisReply> reply, String redis) {
             super(type.getRuntime(), type);
             this.reply = reply;
             this.redis = redis;
@@ -173,13 +180,13 @@ public final class RedisLibrary {
             return toRuby(context, await(context, reply, redis), onError);
         }
 
-        private static IRubyObject toRuby(ThreadContext context, Reply reply, Block onError) {
+        private static IRubyObject toRuby(ThreadContext context, RedisReply reply, Block onError) {
             return switch (reply) {
-                case Reply.Text(String octets) -> Strings.text(context.runtime, octets);
-                case Reply.Int(long value) -> asFixnum(context, value);
-                case Reply.Nil() -> context.nil;
-                case Reply.Refusal(String message) -> onError.yield(context, Create.newString(context, message));
-                case Reply.Array(List<Reply> items) ->
+                case RedisReply.Text(String octets) -> RubyStrings.text(context.runtime, octets);
+                case RedisReply.Int(long value) -> asFixnum(context, value);
+                case RedisReply.Nil() -> context.nil;
+                case RedisReply.Refusal(String message) -> onError.yield(context, Create.newString(context, message));
+                case RedisReply.Array(List<RedisReply> items) ->
                     Create.newArray(
                             context,
                             items.stream()
@@ -192,10 +199,10 @@ public final class RedisLibrary {
     @SuppressWarnings("serial")
     public static final class Stream extends RubyObject {
         private final Loop loop;
-        private final Inbox inbox;
+        private final SubscriberQueue inbox;
         private final String redis;
 
-        private Stream(RubyClass type, Loop loop, Inbox inbox, String redis) {
+        private Stream(RubyClass type, Loop loop, SubscriberQueue inbox, String redis) {
             super(type.getRuntime(), type);
             this.loop = loop;
             this.inbox = inbox;
@@ -205,16 +212,17 @@ public final class RedisLibrary {
         /** Waits for {@code [channel, message]}, and returns or yields it. Nil once unsubscribed. */
         @JRubyMethod
         public IRubyObject shift(ThreadContext context, Block block) {
-            Inbox.Message message = next(context).orElse(null);
+            SubscriberQueue.Message message = next(context).orElse(null);
             if (message == null) return context.nil;
             IRubyObject[] pair = {
-                Strings.text(context.runtime, message.channel()), Strings.text(context.runtime, message.content())
+                RubyStrings.text(context.runtime, message.channel()),
+                RubyStrings.text(context.runtime, message.content())
             };
             return block.isGiven() ? block.yieldValues(context, pair) : Create.newArray(context, pair);
         }
 
-        private Optional<Inbox.Message> next(ThreadContext context) {
-            CompletableFuture<Optional<Inbox.Message>> reader = new CompletableFuture<>();
+        private Optional<SubscriberQueue.Message> next(ThreadContext context) {
+            CompletableFuture<Optional<SubscriberQueue.Message>> reader = new CompletableFuture<>();
             Waits.post(context, loop, () -> inbox.read(reader));
             try {
                 return await(context, reader, "a message from " + redis);

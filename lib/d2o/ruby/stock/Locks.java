@@ -1,8 +1,8 @@
 package d2o.ruby.stock;
 
-import d2o.ruby.fiber.Blocks;
-import d2o.ruby.fiber.Carriers;
+import d2o.loop.Carriers;
 import d2o.ruby.fiber.Waits;
+import d2o.ruby.interop.Blocks;
 import d2o.ruby.isolation.JRubyInternals;
 import java.lang.invoke.VarHandle;
 import org.jruby.RubyModule;

@@ -27,7 +27,7 @@ final class ParkingChannel implements ByteChannel {
     private static final long NEXT_WRITER_NANOS = 1_000_000;
 
     private final Ruby runtime;
-    private final Descriptor descriptor;
+    private final ManagedIo descriptor;
     private final ChannelFD fd;
     private final ReadableByteChannel in;
     private final WritableByteChannel out;
@@ -38,7 +38,7 @@ final class ParkingChannel implements ByteChannel {
 
     private record Interruption(Thread writer, RuntimeException cause) {}
 
-    ParkingChannel(Ruby runtime, Descriptor descriptor, ChannelFD fd) {
+    ParkingChannel(Ruby runtime, ManagedIo descriptor, ChannelFD fd) {
         this.runtime = runtime;
         this.descriptor = descriptor;
         this.fd = fd;
@@ -46,7 +46,7 @@ final class ParkingChannel implements ByteChannel {
         this.out = fd.chWrite;
     }
 
-    Descriptor descriptor() {
+    ManagedIo descriptor() {
         return descriptor;
     }
 

@@ -1,6 +1,6 @@
 package d2o.ruby.stock;
 
-import d2o.ruby.fiber.Offload;
+import d2o.ruby.fiber.OffloadPool;
 import java.util.List;
 import java.util.function.Supplier;
 import org.jruby.Ruby;
@@ -17,9 +17,9 @@ import org.jruby.runtime.load.Library;
 public final class StockLibrary implements Library {
     private static final String KEY = "d2o.stock";
 
-    final Offload lookUps = new Offload("d2o-look-up", 16);
-    final Offload unixConnects = new Offload("d2o-connect", 16);
-    private final Offload requires = new Offload("d2o-require", 4);
+    final OffloadPool lookUps = new OffloadPool("d2o-look-up", 16);
+    final OffloadPool unixConnects = new OffloadPool("d2o-connect", 16);
+    private final OffloadPool requires = new OffloadPool("d2o-require", 4);
 
     static StockLibrary of(ThreadContext context) {
         return (StockLibrary) context.runtime.getObject().getInternalVariable(KEY);
@@ -31,7 +31,7 @@ public final class StockLibrary implements Library {
         ThreadContext context = runtime.getCurrentContext();
         runtime.getObject().setInternalVariable(KEY, this);
         runtime.pushExitFunction(_ -> {
-            List.of(lookUps, unixConnects, requires).forEach(Offload::close);
+            List.of(lookUps, unixConnects, requires).forEach(OffloadPool::close);
             return 0;
         });
         runtime.getClassFromPath("H2O::Native").defineMethods(context, StockMethods.class);

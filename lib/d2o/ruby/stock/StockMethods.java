@@ -3,7 +3,7 @@ package d2o.ruby.stock;
 import static org.jruby.api.Convert.asBoolean;
 import static org.jruby.api.Error.argumentError;
 
-import d2o.ruby.fiber.Offload;
+import d2o.ruby.fiber.OffloadPool;
 import d2o.ruby.fiber.Waits;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -28,7 +28,7 @@ public final class StockMethods {
     @JRubyMethod(name = "watch_io", meta = true)
     public static IRubyObject watchIo(
             ThreadContext context, IRubyObject self, IRubyObject type, IRubyObject kind, IRubyObject names) {
-        Use use = use(kind);
+        IoOperation use = use(kind);
         for (IRubyObject name : names.convertToArray().toJavaArray(context)) {
             WrappedMethod.wrap(
                     context,
@@ -54,7 +54,7 @@ public final class StockMethods {
     /** True, or false if the time ran out. For an IO that only JRuby can wait on, nil. */
     @JRubyMethod(name = "wait_readable", meta = true)
     public static IRubyObject waitReadable(ThreadContext context, IRubyObject self, IRubyObject io, IRubyObject time) {
-        Descriptor descriptor = Descriptor.of(context, (RubyIO) io);
+        ManagedIo descriptor = ManagedIo.of(context, (RubyIO) io);
         if (descriptor == null || !((RubyIO) io).getOpenFile().isReadable()) return context.nil;
         return asBoolean(context, descriptor.waitReadable(context, nanos(context, time)));
     }
@@ -62,7 +62,7 @@ public final class StockMethods {
     @JRubyMethod(name = "wait_writable", meta = true)
     public static IRubyObject waitWritable(ThreadContext context, IRubyObject self, IRubyObject io, IRubyObject time) {
         RubyIO target = ((RubyIO) io).GetWriteIO();
-        Descriptor descriptor = Descriptor.of(context, target);
+        ManagedIo descriptor = ManagedIo.of(context, target);
         if (descriptor == null || !target.getOpenFile().isWritable()) return context.nil;
         return asBoolean(context, descriptor.awaitRoom(context, nanos(context, time)));
     }
@@ -119,20 +119,20 @@ public final class StockMethods {
     }
 
     private static IRubyObject using(
-            ThreadContext context, RubyIO io, Use use, boolean buffered, Supplier<IRubyObject> call) {
+            ThreadContext context, RubyIO io, IoOperation use, boolean buffered, Supplier<IRubyObject> call) {
         if (io.getOpenFile() == null) return call.get();
         RubyIO target = use.isOnWriteSide() ? io.GetWriteIO() : io;
-        Descriptor descriptor = use.isClosing() ? Descriptor.ifInUse(target) : Descriptor.of(context, target);
+        ManagedIo descriptor = use.isClosing() ? ManagedIo.ifInUse(target) : ManagedIo.of(context, target);
         return descriptor == null ? call.get() : descriptor.use(context, use, buffered, call);
     }
 
-    private static IRubyObject offload(ThreadContext context, Offload threads, String what, Block block) {
+    private static IRubyObject offload(ThreadContext context, OffloadPool threads, String what, Block block) {
         RubyProc work = context.runtime.newProc(Block.Type.PROC, block);
         return threads.run(context, what, work::call);
     }
 
-    private static Use use(IRubyObject name) {
-        return Use.valueOf(name.asJavaString().toUpperCase(Locale.ROOT));
+    private static IoOperation use(IRubyObject name) {
+        return IoOperation.valueOf(name.asJavaString().toUpperCase(Locale.ROOT));
     }
 
     private static long nanos(ThreadContext context, IRubyObject seconds) {

@@ -3,7 +3,10 @@ package d2o.ruby.store;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.Expiry;
-import d2o.ruby.store.Entry.Kind;
+import d2o.store.EvictionOrder;
+import d2o.store.StoreEntry;
+import d2o.store.StoreEntry.Kind;
+import d2o.store.StoreFailure;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.OptionalLong;
@@ -22,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Caffeine's locks are taken by Ruby threads alone, as its upkeep runs on the caller. No event loop comes here.
  */
-final class MemoryBackend implements Backend {
+final class MemoryBackend implements StoreBackend {
     private static final long NEVER = Long.MAX_VALUE;
 
     private final long origin = System.nanoTime();
@@ -35,10 +38,10 @@ final class MemoryBackend implements Backend {
     /** For each key, the holders that may still fill it. A Set is only touched while its key is being computed. */
     private final ConcurrentMap<String, Set<String>> watchers = new ConcurrentHashMap<>();
 
-    private final Cache<String, Entry> cache = Caffeine.newBuilder()
+    private final Cache<String, StoreEntry> cache = Caffeine.newBuilder()
             .executor(Runnable::run)
-            .expireAfter(Expiry.<String, Entry>writing((_, entry) -> Duration.ofNanos(entry.expiresAt - now())))
-            .<String, Entry>removalListener((_, entry, _) -> {
+            .expireAfter(Expiry.<String, StoreEntry>writing((_, entry) -> Duration.ofNanos(entry.expiresAt - now())))
+            .<String, StoreEntry>removalListener((_, entry, _) -> {
                 if (entry != null) uncount(entry);
             })
             .build();
@@ -50,7 +53,7 @@ final class MemoryBackend implements Backend {
 
     @Override
     public @Nullable String get(ThreadContext context, String key) {
-        Entry entry = cache.getIfPresent(key);
+        StoreEntry entry = cache.getIfPresent(key);
         if (entry == null) return null;
         if (entry.kind != Kind.PINNED) orderOf(entry).touch(entry);
         return entry.value;
@@ -59,7 +62,7 @@ final class MemoryBackend implements Backend {
     @Override
     public void set(ThreadContext context, String key, String value, @Nullable Duration ttl) {
         watchers.remove(key);
-        Entry entry = new Entry(key, value, expiry(ttl), Kind.SET);
+        StoreEntry entry = new StoreEntry(key, value, expiry(ttl), Kind.SET);
         count(entry);
         cache.put(key, entry);
         evictAllBut(entry);
@@ -68,7 +71,7 @@ final class MemoryBackend implements Backend {
     @Override
     public boolean add(ThreadContext context, String key, String value, @Nullable Duration ttl) {
         if (cache.getIfPresent(key) != null) return false;
-        Entry entry = new Entry(key, value, expiry(ttl), Kind.PINNED);
+        StoreEntry entry = new StoreEntry(key, value, expiry(ttl), Kind.PINNED);
         requireRoomFor(entry);
         return replace(null, entry);
     }
@@ -82,14 +85,15 @@ final class MemoryBackend implements Backend {
     @Override
     public OptionalLong increment(ThreadContext context, String key, long by, @Nullable Duration ttl) {
         while (true) {
-            Entry old = cache.getIfPresent(key);
+            StoreEntry old = cache.getIfPresent(key);
             long sum;
             try {
                 sum = Math.addExact(old == null ? 0 : Long.parseLong(old.value), by);
             } catch (NumberFormatException | ArithmeticException _) {
                 return OptionalLong.empty();
             }
-            Entry next = new Entry(key, Long.toString(sum), old == null ? expiry(ttl) : old.expiresAt, Kind.PINNED);
+            StoreEntry next =
+                    new StoreEntry(key, Long.toString(sum), old == null ? expiry(ttl) : old.expiresAt, Kind.PINNED);
             if (old == null || old.kind != Kind.PINNED) requireRoomFor(next);
             if (replace(old, next)) return OptionalLong.of(sum);
         }
@@ -97,7 +101,7 @@ final class MemoryBackend implements Backend {
 
     @Override
     public @Nullable Duration timeLeft(ThreadContext context, String key) {
-        Entry entry = cache.getIfPresent(key);
+        StoreEntry entry = cache.getIfPresent(key);
         if (entry == null || entry.expiresAt == NEVER) return null;
         return Duration.ofNanos(Math.max(0, entry.expiresAt - now()));
     }
@@ -113,7 +117,7 @@ final class MemoryBackend implements Backend {
 
     @Override
     public boolean fill(ThreadContext context, String key, String holder, String value, @Nullable Duration ttl) {
-        Entry entry = new Entry(key, value, expiry(ttl), Kind.FETCHED);
+        StoreEntry entry = new StoreEntry(key, value, expiry(ttl), Kind.FETCHED);
         AtomicBoolean current = new AtomicBoolean();
         // In one step with the check, so that a delete comes either before both or after both.
         watchers.computeIfPresent(key, (_, holders) -> {
@@ -131,7 +135,7 @@ final class MemoryBackend implements Backend {
     }
 
     /** Stores {@code next} if its key still has {@code old}, which is null for no entry. */
-    private boolean replace(@Nullable Entry old, Entry next) {
+    private boolean replace(@Nullable StoreEntry old, StoreEntry next) {
         count(next);
         boolean stored = old == null
                 ? cache.asMap().putIfAbsent(next.key, next) == null
@@ -140,38 +144,38 @@ final class MemoryBackend implements Backend {
         return stored;
     }
 
-    private void evictAllBut(@Nullable Entry newest) {
+    private void evictAllBut(@Nullable StoreEntry newest) {
         if (valueBytes.get() > roomOfEachHalf) cache.cleanUp();
         while (valueBytes.get() > roomOfEachHalf) {
-            Entry oldest = fetched.pollOldest(newest);
+            StoreEntry oldest = fetched.pollOldest(newest);
             if (oldest == null) oldest = set.pollOldest(newest);
             if (oldest == null) return;
             cache.asMap().remove(oldest.key, oldest);
         }
     }
 
-    private void requireRoomFor(Entry pinned) {
+    private void requireRoomFor(StoreEntry pinned) {
         if (pinnedBytes.get() + pinned.bytes() <= roomOfEachHalf) return;
         cache.cleanUp();
         if (pinnedBytes.get() + pinned.bytes() <= roomOfEachHalf) return;
         throw StoreFailure.full("no room for another entry of add or incr (store.max-bytes)");
     }
 
-    private void count(Entry entry) {
+    private void count(StoreEntry entry) {
         bytesOf(entry).addAndGet(entry.bytes());
         if (entry.kind != Kind.PINNED) orderOf(entry).add(entry);
     }
 
-    private void uncount(Entry entry) {
+    private void uncount(StoreEntry entry) {
         bytesOf(entry).addAndGet(-entry.bytes());
         if (entry.kind != Kind.PINNED) orderOf(entry).remove(entry);
     }
 
-    private AtomicLong bytesOf(Entry entry) {
+    private AtomicLong bytesOf(StoreEntry entry) {
         return entry.kind == Kind.PINNED ? pinnedBytes : valueBytes;
     }
 
-    private EvictionOrder orderOf(Entry entry) {
+    private EvictionOrder orderOf(StoreEntry entry) {
         return entry.kind == Kind.FETCHED ? fetched : set;
     }
 

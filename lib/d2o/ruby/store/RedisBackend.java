@@ -1,15 +1,16 @@
 package d2o.ruby.store;
 
-import d2o.core.ErrorLog;
-import d2o.core.Loop;
-import d2o.core.PerLoop;
+import d2o.loop.ErrorLog;
+import d2o.loop.Loop;
+import d2o.loop.PerLoop;
+import d2o.redis.RedisCommand;
+import d2o.redis.RedisConnection;
+import d2o.redis.RedisFailure;
+import d2o.redis.RedisOptions;
+import d2o.redis.RedisReply;
+import d2o.redis.RedisSockets;
 import d2o.ruby.fiber.Waits;
-import d2o.ruby.redis.Command;
-import d2o.ruby.redis.RedisConnection;
-import d2o.ruby.redis.RedisFailure;
-import d2o.ruby.redis.RedisOptions;
-import d2o.ruby.redis.RedisSockets;
-import d2o.ruby.redis.Reply;
+import d2o.store.StoreFailure;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,7 +20,7 @@ import org.jruby.runtime.ThreadContext;
 import org.jspecify.annotations.Nullable;
 
 /** Entries in Redis, through one connection for each loop. docs/state.md describes the keys. */
-final class RedisBackend implements Backend {
+final class RedisBackend implements StoreBackend {
     /** After a timeout, calls fail at once for so long, so that a silent Redis does not hold up every request. */
     private static final Duration REST = Duration.ofSeconds(1);
 
@@ -64,7 +65,9 @@ final class RedisBackend implements Backend {
 
     @Override
     public @Nullable String get(ThreadContext context, String key) {
-        return call(context, Command.of("GET", values + key)) instanceof Reply.Text(String value) ? value : null;
+        return call(context, RedisCommand.of("GET", values + key)) instanceof RedisReply.Text(String value)
+                ? value
+                : null;
     }
 
     @Override
@@ -75,24 +78,25 @@ final class RedisBackend implements Backend {
 
     @Override
     public boolean add(ThreadContext context, String key, String value, @Nullable Duration ttl) {
-        return call(context, setting(ttl, values + key, value, "NX")) instanceof Reply.Text;
+        return call(context, setting(ttl, values + key, value, "NX")) instanceof RedisReply.Text;
     }
 
     @Override
     public boolean delete(ThreadContext context, String key) {
         outdateFetches(context, key);
-        return call(context, Command.of("DEL", values + key)).equals(new Reply.Int(1));
+        return call(context, RedisCommand.of("DEL", values + key)).equals(new RedisReply.Int(1));
     }
 
     @Override
     public OptionalLong increment(ThreadContext context, String key, long by, @Nullable Duration ttl) {
-        Reply reply = ask(context, Command.of("EVAL", INCREMENT, "1", values + key, Long.toString(by), term(ttl)));
-        if (reply instanceof Reply.Refusal(String why)
+        RedisReply reply =
+                ask(context, RedisCommand.of("EVAL", INCREMENT, "1", values + key, Long.toString(by), term(ttl)));
+        if (reply instanceof RedisReply.Refusal(String why)
                 && (why.contains("not an integer") || why.contains("overflow"))) {
             return OptionalLong.empty();
         }
         try {
-            return OptionalLong.of(Long.parseLong(accepted(reply) instanceof Reply.Text(String sum) ? sum : ""));
+            return OptionalLong.of(Long.parseLong(accepted(reply) instanceof RedisReply.Text(String sum) ? sum : ""));
         } catch (NumberFormatException _) {
             throw StoreFailure.unavailable(options + ": its answer to an increment is not a number");
         }
@@ -100,36 +104,36 @@ final class RedisBackend implements Backend {
 
     @Override
     public @Nullable Duration timeLeft(ThreadContext context, String key) {
-        return call(context, Command.of("PTTL", values + key)) instanceof Reply.Int(long left) && left >= 0
+        return call(context, RedisCommand.of("PTTL", values + key)) instanceof RedisReply.Int(long left) && left >= 0
                 ? Duration.ofMillis(left)
                 : null;
     }
 
     @Override
     public boolean lease(ThreadContext context, String key, String holder, Duration term) {
-        return call(context, setting(term, leases + key, holder, "NX")) instanceof Reply.Text;
+        return call(context, setting(term, leases + key, holder, "NX")) instanceof RedisReply.Text;
     }
 
     @Override
     public void watch(ThreadContext context, String key, String holder) {
-        call(context, Command.of("EVAL", WATCH, "1", watchers + key, holder));
+        call(context, RedisCommand.of("EVAL", WATCH, "1", watchers + key, holder));
     }
 
     @Override
     public boolean fill(ThreadContext context, String key, String holder, String value, @Nullable Duration ttl) {
-        Command fill = Command.of("EVAL", FILL, "2", watchers + key, values + key, holder, value, term(ttl));
-        return call(context, fill).equals(new Reply.Int(1));
+        RedisCommand fill = RedisCommand.of("EVAL", FILL, "2", watchers + key, values + key, holder, value, term(ttl));
+        return call(context, fill).equals(new RedisReply.Int(1));
     }
 
     @Override
     public void release(ThreadContext context, String key, String holder) {
-        send(context, Command.of("EVAL", RELEASE, "2", leases + key, watchers + key, holder));
+        send(context, RedisCommand.of("EVAL", RELEASE, "2", leases + key, watchers + key, holder));
     }
 
     /** Not waited for: the write that follows it on the same connection is. */
     private void outdateFetches(ThreadContext context, String key) {
         requireNoRest();
-        send(context, Command.of("DEL", watchers + key, leases + key));
+        send(context, RedisCommand.of("DEL", watchers + key, leases + key));
     }
 
     private void requireNoRest() {
@@ -141,23 +145,23 @@ final class RedisBackend implements Backend {
         return ttl == null ? "0" : milliseconds(ttl);
     }
 
-    private static Command setting(@Nullable Duration ttl, String... arguments) {
+    private static RedisCommand setting(@Nullable Duration ttl, String... arguments) {
         List<String> words = new ArrayList<>(List.of(arguments));
         words.addFirst("SET");
         if (ttl != null) words.addAll(List.of("PX", milliseconds(ttl)));
-        return new Command(words);
+        return new RedisCommand(words);
     }
 
     private static String milliseconds(Duration duration) {
         return Long.toString(Math.max(1, duration.toMillis()));
     }
 
-    private Reply call(ThreadContext context, Command command) {
+    private RedisReply call(ThreadContext context, RedisCommand command) {
         return accepted(ask(context, command));
     }
 
     /** Goes on waiting when the client leaves: the wait is short, and an {@code ensure} may be counting on it. */
-    private Reply ask(ThreadContext context, Command command) {
+    private RedisReply ask(ThreadContext context, RedisCommand command) {
         requireNoRest();
         send(context, command);
         try {
@@ -168,13 +172,13 @@ final class RedisBackend implements Backend {
         }
     }
 
-    private void send(ThreadContext context, Command command) {
+    private void send(ThreadContext context, RedisCommand command) {
         Loop loop = Waits.loop(context);
         Waits.post(context, loop, () -> connections.get(loop).send(command));
     }
 
-    private Reply accepted(Reply reply) {
-        if (reply instanceof Reply.Refusal(String why)) {
+    private RedisReply accepted(RedisReply reply) {
+        if (reply instanceof RedisReply.Refusal(String why)) {
             if (why.contains("WRONGTYPE")) throw StoreFailure.unreadable("the entry is not a Redis string");
             // A full or read-only Redis refuses only some commands, so the log would flap if this counted as an outage.
             throw StoreFailure.unavailable(options + ": " + why);

@@ -6,11 +6,12 @@ import d2o.config.Directive;
 import d2o.config.Feature;
 import d2o.config.Level;
 import d2o.config.Scope;
-import d2o.core.Platform;
-import d2o.core.Service;
 import d2o.core.Setting;
 import d2o.core.Settings;
-import d2o.ruby.redis.RedisSockets;
+import d2o.core.service.Service;
+import d2o.loop.Platform;
+import d2o.redis.RedisSockets;
+import d2o.store.RedisLocation;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -39,8 +40,8 @@ public final class Store implements Service {
 
     private final Settings global;
     private final RedisSockets sockets;
-    private @Nullable Backend backend;
-    private @Nullable Flights flights;
+    private @Nullable StoreBackend backend;
+    private @Nullable SingleFlight singleFlight;
 
     private Store(Settings global, RedisSockets sockets) {
         this.global = global;
@@ -59,21 +60,21 @@ public final class Store implements Service {
         RedisLocation redis = global.get(REDIS).orElse(null);
         if (redis != null) {
             backend = new RedisBackend(sockets, redis.options(), redis.prefix(), platform.errorLog());
-            flights = new Flights();
+            singleFlight = new SingleFlight();
             return;
         }
         MemoryBackend memory = platform.lasting(MemoryBackend.class, MemoryBackend::new);
         memory.resize(global.get(MAX_BYTES));
         backend = memory;
-        flights = platform.lasting(Flights.class, Flights::new);
+        singleFlight = platform.lasting(SingleFlight.class, SingleFlight::new);
     }
 
-    Backend backend() {
+    StoreBackend backend() {
         return requireNonNull(backend);
     }
 
-    Flights flights() {
-        return requireNonNull(flights);
+    SingleFlight singleFlight() {
+        return requireNonNull(singleFlight);
     }
 
     long maxValueBytes() {

@@ -10,7 +10,8 @@ import static org.jruby.api.Error.rangeError;
 import static org.jruby.api.Error.typeError;
 
 import d2o.ruby.fiber.RubyErrors;
-import d2o.ruby.rack.Strings;
+import d2o.ruby.interop.RubyStrings;
+import d2o.store.StoreFailure;
 import java.time.Duration;
 import java.util.OptionalLong;
 import java.util.function.BiFunction;
@@ -69,7 +70,7 @@ public final class StoreLibrary {
     @JRubyMethod(meta = true)
     public static IRubyObject delete(ThreadContext context, IRubyObject self, IRubyObject key) {
         return on(context, key, (store, name) -> {
-            store.flights().forget(name);
+            store.singleFlight().forget(name);
             return asBoolean(context, store.backend().delete(context, name));
         });
     }
@@ -99,13 +100,13 @@ public final class StoreLibrary {
     public static IRubyObject fetch(
             ThreadContext context, IRubyObject self, IRubyObject key, IRubyObject ttl, IRubyObject wait, Block block) {
         return on(context, key, (store, name) -> {
-            var fetch = new Flights.Fetch(
+            var fetch = new SingleFlight.Fetch(
                     store.backend(),
                     name,
                     seconds(ttl),
                     requireNonNull(seconds(wait)),
                     () -> write(context, store, block.yieldSpecific(context)));
-            return ValueReader.read(context, store.flights().fetch(context, fetch));
+            return ValueReader.read(context, store.singleFlight().fetch(context, fetch));
         });
     }
 
@@ -113,7 +114,7 @@ public final class StoreLibrary {
         if (!(key instanceof RubyString || key instanceof RubySymbol || key instanceof RubyFixnum)) {
             throw typeError(context, "a key must be a String, a Symbol or an Integer, got " + key.inspect(context));
         }
-        String name = Strings.octets(key);
+        String name = RubyStrings.octets(key);
         if (name.length() > MAX_KEY_BYTES) {
             throw argumentError(context, "a key may have " + MAX_KEY_BYTES + " bytes, got " + name.length());
         }

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.jruby.api.Convert.asFixnum;
 import static org.jruby.api.Convert.asFloat;
 
+import d2o.store.StoreFailure;
 import java.math.BigInteger;
 import org.jcodings.Encoding;
 import org.jruby.RubyArray;

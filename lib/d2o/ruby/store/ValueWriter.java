@@ -3,7 +3,7 @@ package d2o.ruby.store;
 import static org.jruby.api.Error.argumentError;
 import static org.jruby.api.Error.typeError;
 
-import d2o.ruby.rack.Strings;
+import d2o.ruby.interop.RubyStrings;
 import org.jruby.RubyArray;
 import org.jruby.RubyBoolean;
 import org.jruby.RubyFixnum;
@@ -74,7 +74,7 @@ final class ValueWriter {
     private void text(char tag, RubyString string) {
         requireRoom(string.size());
         out.append(tag).append(string.getEncoding()).append(':');
-        out.append(string.size()).append(':').append(Strings.octets(string));
+        out.append(string.size()).append(':').append(RubyStrings.octets(string));
     }
 
     private void requireRoom(long bytes) {

@@ -1,12 +1,13 @@
 package d2o.ruby.trusterd;
 
+import d2o.body.Spool;
 import d2o.client.Client;
-import d2o.core.Counters;
 import d2o.core.Exchange;
 import d2o.core.Handler;
-import d2o.core.Spool;
 import d2o.http.Failure;
 import d2o.http.Target;
+import d2o.metrics.Counters;
+import d2o.ruby.trusterd.config.ServerOptions;
 import java.util.List;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.BiConsumer;
@@ -16,25 +17,25 @@ import org.jspecify.annotations.Nullable;
 final class Dispatcher implements Handler {
     static final int BAD_PATH = 503;
 
-    final Options options;
+    final ServerOptions options;
     final Client client;
 
     private final BiConsumer<Exchange, String> files;
 
     // Set before the first request.
-    private List<Station> stations = List.of();
+    private List<WorkerContext> workerContexts = List.of();
     private LongAdder requests = new LongAdder();
     private LongAdder openRequests = new LongAdder();
 
-    Dispatcher(Options options, BiConsumer<Exchange, String> files, Client client) {
+    Dispatcher(ServerOptions options, BiConsumer<Exchange, String> files, Client client) {
         this.options = options;
         this.files = files;
         this.client = client;
     }
 
-    /** @param stations by the index of their loops */
-    void start(List<Station> stations, Counters counters) {
-        this.stations = stations;
+    /** @param workerContexts by the index of their loops */
+    void start(List<WorkerContext> workerContexts, Counters counters) {
+        this.workerContexts = workerContexts;
         this.requests = counters.named("requests");
         this.openRequests = counters.named("requests.open");
     }
@@ -47,7 +48,7 @@ final class Dispatcher implements Handler {
             exchange.onEnd(openRequests::decrement);
         }
         String path = Uris.checkedPath(exchange.request().target());
-        if (options.callback()) visit(exchange, path);
+        if (options.callback()) requestContext(exchange, path);
         else if (path == null) exchange.fail(Failure.client(BAD_PATH, "bad path"));
         else sendFile(exchange, options.documentRoot() + path);
     }
@@ -59,17 +60,18 @@ final class Dispatcher implements Handler {
     }
 
     /** Callbacks start once the whole body is in, so that reading it lets no other request run. */
-    private void visit(Exchange exchange, @Nullable String path) {
+    private void requestContext(Exchange exchange, @Nullable String path) {
         Spool body = exchange.request().hasBody() ? exchange.keepBody() : null;
-        Visit visit = new Visit(this, stations.get(exchange.loop().index()), exchange, path, body);
-        exchange.attach(visit);
+        RequestContext requestContext =
+                new RequestContext(this, workerContexts.get(exchange.loop().index()), exchange, path, body);
+        exchange.attach(requestContext);
         if (body == null) {
-            Decision.start(visit);
+            RequestPhases.start(requestContext);
             return;
         }
         body.whenWhole(exchange::fail, size -> {
-            visit.bodyLength = size;
-            Decision.start(visit);
+            requestContext.bodyLength = size;
+            RequestPhases.start(requestContext);
         });
     }
 }

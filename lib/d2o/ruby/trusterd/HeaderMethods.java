@@ -2,8 +2,8 @@ package d2o.ruby.trusterd;
 
 import d2o.http.Headers;
 import d2o.http.Request;
+import d2o.ruby.interop.RubyStrings;
 import d2o.ruby.rack.RackHeaders;
-import d2o.ruby.rack.Strings;
 import io.netty.util.AsciiString;
 import java.util.Locale;
 import org.jruby.RubyArray;
@@ -23,16 +23,16 @@ public final class HeaderMethods {
 
         @JRubyMethod(name = "[]")
         public static IRubyObject get(ThreadContext context, IRubyObject self, IRubyObject name) {
-            Visit visit = Visit.of(context);
-            Request request = visit.request;
-            String key = Strings.octets(name).toLowerCase(Locale.ROOT);
+            RequestContext requestContext = RequestContext.of(context);
+            Request request = requestContext.request;
+            String key = RubyStrings.octets(name).toLowerCase(Locale.ROOT);
             String value =
                     switch (key) {
                         case ":method" -> request.method();
                         case ":scheme" -> request.scheme();
                         case ":authority", "host" -> request.authority();
                         case ":path" -> request.target().raw();
-                        case "content-length" -> request.hasBody() ? Long.toString(visit.bodyLength) : null;
+                        case "content-length" -> request.hasBody() ? Long.toString(requestContext.bodyLength) : null;
                         default -> request.headers().get(key);
                     };
             return RequestMethods.text(context, value);
@@ -40,9 +40,10 @@ public final class HeaderMethods {
 
         @JRubyMethod
         public static IRubyObject all(ThreadContext context, IRubyObject self) {
-            Visit visit = Visit.of(context);
-            Headers headers = visit.request.headers().copy();
-            if (visit.request.hasBody()) headers.add("content-length", Long.toString(visit.bodyLength));
+            RequestContext requestContext = RequestContext.of(context);
+            Headers headers = requestContext.request.headers().copy();
+            if (requestContext.request.hasBody())
+                headers.add("content-length", Long.toString(requestContext.bodyLength));
             return toHash(context, headers);
         }
     }
@@ -52,28 +53,29 @@ public final class HeaderMethods {
 
         @JRubyMethod(name = "[]")
         public static IRubyObject get(ThreadContext context, IRubyObject self, IRubyObject name) {
-            return RequestMethods.text(context, Visit.of(context).headersOut.get(Strings.octets(name)));
+            return RequestMethods.text(
+                    context, RequestContext.of(context).headersOut.get(RubyStrings.octets(name)));
         }
 
         /** Replaces the first field of this name. An Array replaces them all, and so nil removes them. */
         @JRubyMethod(name = "[]=")
         public static IRubyObject set(ThreadContext context, IRubyObject self, IRubyObject name, IRubyObject value) {
-            Visit visit = Visit.of(context);
+            RequestContext requestContext = RequestContext.of(context);
             AsciiString key = RackHeaders.copy(name).toLowerCase();
-            if (visit.isSent || Headers.isHopByHop(key)) return value;
+            if (requestContext.isSent || Headers.isHopByHop(key)) return value;
             Headers given = new Headers();
             if (!value.isNil()) RackHeaders.add(context, given, key, value);
-            int index = visit.headersOut.indexOf(key);
-            if (index < 0) visit.headersOut.addAll(given);
+            int index = requestContext.headersOut.indexOf(key);
+            if (index < 0) requestContext.headersOut.addAll(given);
             else if (given.size() == 1 && !(value instanceof RubyArray))
-                visit.headersOut.setValue(index, given.value(0));
-            else visit.headersOut.remove(key).addAll(given);
+                requestContext.headersOut.setValue(index, given.value(0));
+            else requestContext.headersOut.remove(key).addAll(given);
             return value;
         }
 
         @JRubyMethod
         public static IRubyObject all(ThreadContext context, IRubyObject self) {
-            return toHash(context, Visit.of(context).headersOut);
+            return toHash(context, RequestContext.of(context).headersOut);
         }
     }
 
@@ -81,8 +83,8 @@ public final class HeaderMethods {
     static RubyHash toHash(ThreadContext context, Headers headers) {
         RubyHash hash = Create.newHash(context);
         headers.forEach((name, value) -> {
-            RubyString key = Strings.text(context.runtime, name.toString().toLowerCase(Locale.ROOT));
-            if (hash.fastARef(key) == null) hash.op_aset(context, key, Strings.text(context.runtime, value));
+            RubyString key = RubyStrings.text(context.runtime, name.toString().toLowerCase(Locale.ROOT));
+            if (hash.fastARef(key) == null) hash.op_aset(context, key, RubyStrings.text(context.runtime, value));
         });
         return hash;
     }

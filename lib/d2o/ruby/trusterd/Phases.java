@@ -16,56 +16,56 @@ import org.jruby.runtime.ThreadContext;
 import org.jspecify.annotations.Nullable;
 
 /** Some of a request's phases, on one Fiber. Each kind of job ends with those of the last two that it can run. */
-abstract sealed class Phases extends Job permits Decision, Conclusion, Epilogue {
+abstract sealed class Phases extends Job permits RequestPhases, ResponsePhases, LoggingPhase {
     private static final Duration TIMEOUT = Duration.ofSeconds(10);
 
-    final Visit visit;
+    final RequestContext requestContext;
 
-    Phases(Visit visit) {
-        super(visit.station.fibers, visit.exchange.loop(), TIMEOUT);
-        this.visit = visit;
+    Phases(RequestContext requestContext) {
+        super(requestContext.workerContext.fibers, requestContext.exchange.loop(), TIMEOUT);
+        this.requestContext = requestContext;
     }
 
     @Override
     public final Exchange exchange() {
-        return visit.exchange;
+        return requestContext.exchange;
     }
 
     @Override
     public final String describe() {
-        Request request = visit.request;
+        Request request = requestContext.request;
         return request.method() + " "
                 + Octets.toText(request.authority() + request.target().rawPath());
     }
 
     /**
-     * Runs {@code fixups} on a response of the visit's headers and this body. A status that is set there is only logged.
+     * Runs {@code fixups} on a response of the request's headers and this body. A status that is set there is only logged.
      *
      * @param length that of {@code body}, which only the loop may ask
      */
     final Response fixUp(ThreadContext context, int status, Body body, long length) {
-        visit.status = status;
-        visit.contentLength = Response.allowsContent(status) ? Math.max(0, length) : 0;
-        Response response = new Response(status, visit.headersOut, body);
-        if (!visit.callbacks.followResponse()) return sealed(response);
+        requestContext.status = status;
+        requestContext.contentLength = Response.allowsContent(status) ? Math.max(0, length) : 0;
+        Response response = new Response(status, requestContext.headersOut, body);
+        if (!requestContext.callbacks.followResponse()) return sealed(response);
         addStandardHeaders(length);
         try {
-            call(context, visit.callbacks.fixups());
+            call(context, requestContext.callbacks.fixups());
         } catch (RaiseException e) {
             Body page = crashed(context, e, 500);
             post(() -> body.close(null));
-            visit.contentLength = page.length();
-            response = new Response(visit.status, visit.headersOut, page);
+            requestContext.contentLength = page.length();
+            response = new Response(requestContext.status, requestContext.headersOut, page);
         }
         // The loop edits the headers that it sends, and logging may read them meanwhile.
-        visit.headersOut = visit.headersOut.copy();
+        requestContext.headersOut = requestContext.headersOut.copy();
         return sealed(response);
     }
 
     final void log(ThreadContext context) {
-        RubyProc logging = visit.callbacks.logging();
+        RubyProc logging = requestContext.callbacks.logging();
         if (logging == null) return;
-        visit.isLogging = true;
+        requestContext.isLogging = true;
         try {
             call(context, logging);
         } catch (RaiseException e) {
@@ -76,13 +76,13 @@ abstract sealed class Phases extends Job permits Decision, Conclusion, Epilogue 
     /** Logs an exception, and drops what the callbacks had prepared. Returns the page to send instead. */
     final Body crashed(ThreadContext context, RaiseException exception, int status) {
         report(context, exception);
-        visit.status = RubyErrors.isOverloaded(context, exception) ? 503 : status;
-        visit.headersOut = new Headers();
-        return ErrorPages.body(visit.status, visit.headersOut);
+        requestContext.status = RubyErrors.isOverloaded(context, exception) ? 503 : status;
+        requestContext.headersOut = new Headers();
+        return ErrorPages.body(requestContext.status, requestContext.headersOut);
     }
 
     final void call(ThreadContext context, @Nullable RubyProc callback) {
-        visit.keepMatches(context);
+        requestContext.keepMatches(context);
         if (callback != null) callback.call(context);
     }
 
@@ -91,18 +91,18 @@ abstract sealed class Phases extends Job permits Decision, Conclusion, Epilogue 
         context.setErrorInfo(context.nil);
         if (hasClientLeft() && RubyErrors.isClientLeft(context, exception)) return;
         String detail = Backtraces.describe(context, exception);
-        post(() -> visit.exchange.logError(detail));
+        post(() -> requestContext.exchange.logError(detail));
     }
 
     private void addStandardHeaders(long length) {
-        Headers headers = visit.headersOut;
-        if (!headers.contains("server")) headers.add("server", visit.dispatcher.options.serverName());
-        if (!headers.contains("date")) headers.add("date", visit.date);
+        Headers headers = requestContext.headersOut;
+        if (!headers.contains("server")) headers.add("server", requestContext.dispatcher.options.serverName());
+        if (!headers.contains("date")) headers.add("date", requestContext.date);
         if (length >= 0) headers.set("content-length", Long.toString(length));
     }
 
     private Response sealed(Response response) {
-        visit.isSent = true;
+        requestContext.isSent = true;
         return response;
     }
 }

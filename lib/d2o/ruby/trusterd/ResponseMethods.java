@@ -8,7 +8,7 @@ import static org.jruby.api.Error.runtimeError;
 import d2o.core.Preloads;
 import d2o.http.Headers;
 import d2o.ruby.fiber.Waits;
-import d2o.ruby.rack.Strings;
+import d2o.ruby.interop.RubyStrings;
 import java.util.regex.Pattern;
 import org.jruby.anno.JRubyMethod;
 import org.jruby.runtime.ThreadContext;
@@ -23,36 +23,37 @@ public final class ResponseMethods {
 
     @JRubyMethod
     public static IRubyObject status(ThreadContext context, IRubyObject self) {
-        return asFixnum(context, Visit.of(context).status);
+        return asFixnum(context, RequestContext.of(context).status);
     }
 
     @JRubyMethod(name = "set_status")
     public static IRubyObject setStatus(ThreadContext context, IRubyObject self, IRubyObject value) {
-        Visit visit = Visit.of(context);
-        if (visit.isLogging) throw runtimeError(context, "set_status cannot be used in logging: the response has gone");
+        RequestContext requestContext = RequestContext.of(context);
+        if (requestContext.isLogging)
+            throw runtimeError(context, "set_status cannot be used in logging: the response has gone");
         int status = toInt(context, value);
         if (status < 200 || status > 999)
             throw argumentError(context, "the status must be from 200 to 999, got " + status);
-        visit.status = status;
+        requestContext.status = status;
         return value;
     }
 
     @JRubyMethod(name = "content_length")
     public static IRubyObject contentLength(ThreadContext context, IRubyObject self) {
-        return asFixnum(context, Visit.of(context).contentLength);
+        return asFixnum(context, RequestContext.of(context).contentLength);
     }
 
     @JRubyMethod
     public static IRubyObject rputs(ThreadContext context, IRubyObject self, IRubyObject text) {
         ByteList bytes = text.asString().getByteList();
-        Visit.of(context).output().append(bytes);
+        RequestContext.of(context).output().append(bytes);
         return asFixnum(context, bytes.length());
     }
 
     @JRubyMethod
     public static IRubyObject echo(ThreadContext context, IRubyObject self, IRubyObject text) {
         ByteList bytes = text.asString().getByteList();
-        ByteList output = Visit.of(context).output();
+        ByteList output = RequestContext.of(context).output();
         output.append(bytes);
         output.append('\n');
         return asFixnum(context, bytes.length() + 1L);
@@ -60,29 +61,29 @@ public final class ResponseMethods {
 
     @JRubyMethod(name = "enable_mruby")
     public static IRubyObject enableScript(ThreadContext context, IRubyObject self) {
-        Visit visit = Visit.of(context);
-        if (visit.script == Visit.Script.NONE) visit.script = Visit.Script.OWN;
+        RequestContext requestContext = RequestContext.of(context);
+        if (requestContext.script == RequestContext.Script.NONE) requestContext.script = RequestContext.Script.OWN;
         return self;
     }
 
     @JRubyMethod(name = "enable_shared_mruby")
     public static IRubyObject enableSharedScript(ThreadContext context, IRubyObject self) {
-        Visit.of(context).script = Visit.Script.SHARED;
+        RequestContext.of(context).script = RequestContext.Script.SHARED;
         return self;
     }
 
     /** Does nothing for a client that takes no pushes. */
     @JRubyMethod
     public static IRubyObject push(ThreadContext context, IRubyObject self, IRubyObject path) {
-        Visit visit = Visit.of(context);
-        String target = Strings.octets(path.convertToString());
+        RequestContext requestContext = RequestContext.of(context);
+        String target = RubyStrings.octets(path.convertToString());
         if (!PUSHABLE.matcher(target).matches()) {
             throw argumentError(
                     context, "push needs an escaped path that starts with a slash, got " + path.inspect(context));
         }
-        if (visit.isSent) throw runtimeError(context, "it is too late to push: the response has gone");
+        if (requestContext.isSent) throw runtimeError(context, "it is too late to push: the response has gone");
         Headers link = new Headers().add("link", "<" + target + ">; rel=preload");
-        Waits.post(context, visit.exchange.loop(), () -> Preloads.push(visit.exchange, link));
+        Waits.post(context, requestContext.exchange.loop(), () -> Preloads.push(requestContext.exchange, link));
         return self;
     }
 }

@@ -5,9 +5,12 @@ import static org.jruby.api.Error.argumentError;
 import static org.jruby.api.Error.runtimeError;
 
 import d2o.config.Node;
-import d2o.ruby.Program;
-import d2o.ruby.fiber.Fibers;
+import d2o.ruby.fiber.FiberPool;
 import d2o.ruby.fiber.Job;
+import d2o.ruby.runtime.RubyProgram;
+import d2o.ruby.trusterd.config.Callbacks;
+import d2o.ruby.trusterd.config.ConfigNodes;
+import d2o.ruby.trusterd.config.ServerOptions;
 import java.util.function.BiFunction;
 import org.jruby.Ruby;
 import org.jruby.RubyClass;
@@ -22,17 +25,17 @@ import org.jruby.runtime.builtin.IRubyObject;
 /** {@code HTTP2::Server}: the methods that concern the server as a whole. */
 @SuppressWarnings("serial")
 public final class ServerObject extends RubyObject {
-    private Station station;
+    private WorkerContext workerContext;
 
     ServerObject(Ruby runtime, RubyClass type) {
         super(runtime, type);
-        this.station = new Station(Fibers.of(runtime.getCurrentContext()), this);
+        this.workerContext = new WorkerContext(FiberPool.of(runtime.getCurrentContext()), this);
     }
 
     /** A script runs in a copy, which is still the same server. */
     @Override
     public void copySpecialInstanceVariables(IRubyObject copy) {
-        ((ServerObject) copy).station = station;
+        ((ServerObject) copy).workerContext = workerContext;
     }
 
     @JRubyMethod(name = "set_map_to_storage_cb")
@@ -57,9 +60,9 @@ public final class ServerObject extends RubyObject {
 
     @JRubyMethod(name = "set_content_cb")
     public IRubyObject setContent(ThreadContext context, Block block) {
-        Visit visit = Visit.find(context);
-        if (visit == null) station.looseContent = required(context, block);
-        else visit.content = required(context, block);
+        RequestContext requestContext = RequestContext.find(context);
+        if (requestContext == null) workerContext.looseContent = required(context, block);
+        else requestContext.content = required(context, block);
         return this;
     }
 
@@ -67,23 +70,24 @@ public final class ServerObject extends RubyObject {
     @JRubyMethod(visibility = Visibility.PRIVATE)
     public IRubyObject serve(ThreadContext context, IRubyObject config, Block block) {
         if (Job.current(context) != null) throw runtimeError(context, "run cannot be called in a callback or a task");
-        Deployment former = station.deployment;
+        ServerRun former = workerContext.serverRun;
         if (former != null && !former.hasEnded()) throw runtimeError(context, "this server is running already");
-        Extension extension = Extension.of(context);
-        Program program = extension.session().program;
+        Http2Module extension = Http2Module.of(context);
+        RubyProgram program = extension.session().program;
         if (program != null) program.openPrivateMethods(context);
-        Replica replica = extension.replica();
+        WorkerReplica replica = extension.replica();
         if (replica != null) {
-            replica.arrive(station);
+            replica.arrive(workerContext);
             return context.nil;
         }
-        Options options = Options.of(context, config);
-        if (!options.callback() && (!station.callbacks.equals(Callbacks.NONE) || station.looseContent != null)) {
+        ServerOptions options = ServerOptions.of(context, config);
+        if (!options.callback()
+                && (!workerContext.callbacks.equals(Callbacks.NONE) || workerContext.looseContent != null)) {
             extension.session().platform.errorLog().log("warning: no callback will run without \"callback: true\"");
         }
-        Node directives = Nodes.of(context, config.callMethod(context, "directives"));
-        return Extension.configuring(context, () -> {
-            new Deployment(extension.session(), options, directives).run(context, station, block);
+        Node directives = ConfigNodes.of(context, config.callMethod(context, "directives"));
+        return Http2Module.configuring(context, () -> {
+            new ServerRun(extension.session(), options, directives).run(context, workerContext, block);
             return context.nil;
         });
     }
@@ -91,34 +95,34 @@ public final class ServerObject extends RubyObject {
     /** Makes {@code run} return once the open requests have finished. */
     @JRubyMethod
     public IRubyObject stop(ThreadContext context) {
-        Deployment running = station.deployment;
+        ServerRun running = workerContext.serverRun;
         if (running != null) running.stop();
         return context.nil;
     }
 
     @JRubyMethod
     public IRubyObject port(ThreadContext context) {
-        Deployment running = station.deployment;
+        ServerRun running = workerContext.serverRun;
         int port = running == null ? 0 : running.port();
         return port == 0 ? context.nil : asFixnum(context, port);
     }
 
     @JRubyMethod(visibility = Visibility.PRIVATE)
     public IRubyObject count(ThreadContext context, IRubyObject name) {
-        Deployment running = station.deployment;
+        ServerRun running = workerContext.serverRun;
         return asFixnum(context, running == null ? 0 : running.count(name.asJavaString()));
     }
 
-    Station station() {
-        return station;
+    WorkerContext workerContext() {
+        return workerContext;
     }
 
     /** A request keeps the blocks that it began with, but for those that it sets itself. */
     private IRubyObject register(ThreadContext context, Block block, BiFunction<Callbacks, RubyProc, Callbacks> with) {
         RubyProc callback = required(context, block);
-        station.callbacks = with.apply(station.callbacks, callback);
-        Visit visit = Visit.find(context);
-        if (visit != null) visit.callbacks = with.apply(visit.callbacks, callback);
+        workerContext.callbacks = with.apply(workerContext.callbacks, callback);
+        RequestContext requestContext = RequestContext.find(context);
+        if (requestContext != null) requestContext.callbacks = with.apply(requestContext.callbacks, callback);
         return this;
     }
 

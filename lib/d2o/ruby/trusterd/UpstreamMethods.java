@@ -7,7 +7,7 @@ import static org.jruby.api.Error.argumentError;
 
 import d2o.http.Authority;
 import d2o.http.Version;
-import d2o.ruby.rack.Strings;
+import d2o.ruby.interop.RubyStrings;
 import java.time.Duration;
 import org.jruby.anno.JRubyMethod;
 import org.jruby.runtime.ThreadContext;
@@ -19,26 +19,28 @@ public final class UpstreamMethods {
 
     @JRubyMethod(name = "upstream_host")
     public static IRubyObject host(ThreadContext context, IRubyObject self) {
-        Upstream upstream = Visit.of(context).upstream;
-        return upstream == null || upstream.host == null ? context.nil : Strings.text(context.runtime, upstream.host);
+        UpstreamTarget upstream = RequestContext.of(context).upstream;
+        return upstream == null || upstream.host == null
+                ? context.nil
+                : RubyStrings.text(context.runtime, upstream.host);
     }
 
     @JRubyMethod(name = "upstream_port")
     public static IRubyObject port(ThreadContext context, IRubyObject self) {
-        Upstream upstream = Visit.of(context).upstream;
+        UpstreamTarget upstream = RequestContext.of(context).upstream;
         return upstream == null ? context.nil : asFixnum(context, upstream.port());
     }
 
     @JRubyMethod(name = "upstream_uri")
     public static IRubyObject uri(ThreadContext context, IRubyObject self) {
-        Upstream upstream = Visit.of(context).upstream;
-        return upstream == null ? context.nil : Strings.text(context.runtime, upstream.uri);
+        UpstreamTarget upstream = RequestContext.of(context).upstream;
+        return upstream == null ? context.nil : RubyStrings.text(context.runtime, upstream.uri);
     }
 
     /** Not a Unix socket: configs derive this from what clients send. */
     @JRubyMethod(name = "upstream_host=")
     public static IRubyObject setHost(ThreadContext context, IRubyObject self, IRubyObject value) {
-        String host = Strings.octets(value.convertToString());
+        String host = RubyStrings.octets(value.convertToString());
         Authority parsed = Authority.parse(host.contains(":") && !host.startsWith("[") ? "[" + host + "]" : host);
         if (parsed == null || parsed.port() >= 0 || parsed.unixPath() != null) {
             throw argumentError(
@@ -60,7 +62,7 @@ public final class UpstreamMethods {
 
     @JRubyMethod(name = "upstream_uri=")
     public static IRubyObject setUri(ThreadContext context, IRubyObject self, IRubyObject value) {
-        upstream(context).uri = Strings.octets(value.convertToString());
+        upstream(context).uri = RubyStrings.octets(value.convertToString());
         return value;
     }
 
@@ -100,23 +102,24 @@ public final class UpstreamMethods {
 
     @JRubyMethod(name = "upstream_ca_file=")
     public static IRubyObject setCaFile(ThreadContext context, IRubyObject self, IRubyObject value) {
-        Upstream upstream = upstream(context);
-        upstream.caFile = Extension.fileName(context, value);
-        upstream.options = Extension.clientOptions(context, upstream.caFile, upstream.verifies);
+        UpstreamTarget upstream = upstream(context);
+        upstream.caFile = Http2Module.fileName(context, value);
+        upstream.options = Http2Module.clientOptions(context, upstream.caFile, upstream.verifies);
         return value;
     }
 
     @JRubyMethod(name = "upstream_verify=")
     public static IRubyObject setVerify(ThreadContext context, IRubyObject self, IRubyObject value) {
-        Upstream upstream = upstream(context);
+        UpstreamTarget upstream = upstream(context);
         upstream.verifies = value.isTrue();
-        upstream.options = Extension.clientOptions(context, upstream.caFile, upstream.verifies);
+        upstream.options = Http2Module.clientOptions(context, upstream.caFile, upstream.verifies);
         return value;
     }
 
-    private static Upstream upstream(ThreadContext context) {
-        Visit visit = Visit.of(context);
-        if (visit.upstream == null) visit.upstream = new Upstream(Extension.clientOptions(context, null, true));
-        return visit.upstream;
+    private static UpstreamTarget upstream(ThreadContext context) {
+        RequestContext requestContext = RequestContext.of(context);
+        if (requestContext.upstream == null)
+            requestContext.upstream = new UpstreamTarget(Http2Module.clientOptions(context, null, true));
+        return requestContext.upstream;
     }
 }

@@ -10,13 +10,13 @@ import d2o.config.Scope;
 import d2o.config.User;
 import d2o.core.CoreSettings;
 import d2o.core.Exchange;
-import d2o.core.Platform;
-import d2o.core.Privileges;
-import d2o.core.Service;
 import d2o.core.Setting;
+import d2o.core.service.Service;
 import d2o.http.Authority;
+import d2o.loop.Platform;
+import d2o.os.Privileges;
+import d2o.tls.CertificateWatcher;
 import d2o.tls.Keyring;
-import d2o.tls.Renewals;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -63,14 +63,14 @@ public final class Acme implements Service {
 
     @Override
     public void start(Platform platform) {
-        Terms terms = options.terms(platform.privileges());
-        Storage storage = options.storage();
+        IssuanceOptions terms = options.terms(platform.privileges());
+        AcmeStorage storage = options.storage();
         storage.prepare(user);
         Renewers renewers = Renewers.of(platform);
         // Not sooner: the storage is the user's, so root must neither trust what is in it nor leave files there.
         platform.whenServing(() -> {
             for (String name : names) subscriptions.add(renewers.subscribe(name, terms, storage, keyring));
-            Renewals.of(platform).checkNow();
+            CertificateWatcher.of(platform).checkNow();
         });
     }
 

@@ -4,8 +4,8 @@ import d2o.config.Attributes;
 import d2o.config.ConfigError;
 import d2o.config.Node;
 import d2o.config.Scope;
-import d2o.core.Need;
-import d2o.core.Privileges;
+import d2o.os.PrivilegedAction;
+import d2o.os.Privileges;
 import d2o.tls.PemFile;
 import java.net.URI;
 import java.nio.file.Path;
@@ -20,7 +20,7 @@ record AcmeOptions(
         @Nullable Node caFile,
         @Nullable String email,
         Duration firstRetry,
-        Storage storage) {
+        AcmeStorage storage) {
 
     private static final URI LETS_ENCRYPT = URI.create("https://acme-v02.api.letsencrypt.org/directory");
     private static final Path DEFAULT_STORAGE = Path.of("/var/lib/d2o/acme");
@@ -41,20 +41,20 @@ record AcmeOptions(
         URI directory = acme.get("directory").map(AcmeOptions::directory).orElse(LETS_ENCRYPT);
         Path folder = acme.get("storage").map(Node::path).orElse(DEFAULT_STORAGE);
         Node caFile = acme.get("ca-file").orElse(null);
-        if (caFile != null) scope.need(Need.toRead(caFile.path()));
+        if (caFile != null) scope.need(PrivilegedAction.toRead(caFile.path()));
         return new AcmeOptions(
                 node,
                 directory,
                 caFile,
                 acme.get("email").map(AcmeOptions::email).orElse(null),
                 acme.get("retry-interval").map(AcmeOptions::interval).orElse(DEFAULT_RETRY),
-                new Storage(acme.get("storage").orElse(node).position(), folder, directory));
+                new AcmeStorage(acme.get("storage").orElse(node).position(), folder, directory));
     }
 
     /** Reads the {@code ca-file}. */
-    Terms terms(Privileges privileges) {
+    IssuanceOptions terms(Privileges privileges) {
         try {
-            return new Terms(
+            return new IssuanceOptions(
                     directory,
                     caFile == null ? List.of() : new PemFile(caFile, privileges).certificates(),
                     email,

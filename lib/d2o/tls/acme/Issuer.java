@@ -2,7 +2,7 @@ package d2o.tls.acme;
 
 import static java.util.concurrent.TimeUnit.MINUTES;
 
-import d2o.core.Backoff;
+import d2o.loop.Backoff;
 import d2o.tls.Identity;
 import d2o.tls.Pkix;
 import java.io.IOException;
@@ -45,12 +45,12 @@ final class Issuer {
     private static final int ORDER_TIMEOUT_MINUTES = 5;
     private static final Duration FIRST_POLL = Duration.ofMillis(100);
 
-    private final Terms terms;
-    private final Storage storage;
+    private final IssuanceOptions terms;
+    private final AcmeStorage storage;
     private final Challenges challenges;
     private final Lock turn;
 
-    Issuer(Terms terms, Storage storage, Challenges challenges, Lock turn) {
+    Issuer(IssuanceOptions terms, AcmeStorage storage, Challenges challenges, Lock turn) {
         this.terms = terms;
         this.storage = storage;
         this.challenges = challenges;

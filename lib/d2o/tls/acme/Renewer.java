@@ -2,12 +2,12 @@ package d2o.tls.acme;
 
 import static java.util.Comparator.naturalOrder;
 
-import d2o.core.Backoff;
-import d2o.core.ErrorLog;
-import d2o.core.Platform;
+import d2o.loop.Backoff;
+import d2o.loop.ErrorLog;
+import d2o.loop.Platform;
+import d2o.tls.CertificateWatcher;
 import d2o.tls.Identity;
 import d2o.tls.Keyring;
-import d2o.tls.Renewals;
 import java.security.cert.X509Certificate;
 import java.time.Duration;
 import java.time.Instant;
@@ -27,10 +27,10 @@ final class Renewer {
 
     private final String name;
     private final Issuer issuer;
-    private final Storage storage;
+    private final AcmeStorage storage;
     private final Backoff backoff;
     private final ErrorLog log;
-    private final Renewals renewals;
+    private final CertificateWatcher renewals;
     private final Thread thread;
     private final Set<Keyring> keyrings = new HashSet<>();
     private volatile @Nullable Identity current;
@@ -39,17 +39,17 @@ final class Renewer {
     /** In use, but not on disk yet. Only the writing is tried again, as authorities ration certificates. */
     private @Nullable Identity unsaved;
 
-    private Renewer(String name, Issuer issuer, Storage storage, Backoff backoff, Platform platform) {
+    private Renewer(String name, Issuer issuer, AcmeStorage storage, Backoff backoff, Platform platform) {
         this.name = name;
         this.issuer = issuer;
         this.storage = storage;
         this.backoff = backoff;
         this.log = platform.errorLog();
-        this.renewals = Renewals.of(platform);
+        this.renewals = CertificateWatcher.of(platform);
         this.thread = Thread.ofVirtual().name("d2o-acme " + name).unstarted(this::run);
     }
 
-    static Renewer start(String name, Issuer issuer, Storage storage, Backoff backoff, Platform platform) {
+    static Renewer start(String name, Issuer issuer, AcmeStorage storage, Backoff backoff, Platform platform) {
         Renewer renewer = new Renewer(name, issuer, storage, backoff, platform);
         try {
             storage.identity(name).ifPresent(renewer::use);

@@ -1,7 +1,7 @@
 package d2o.tls.acme;
 
-import d2o.core.Backoff;
-import d2o.core.Platform;
+import d2o.loop.Backoff;
+import d2o.loop.Platform;
 import d2o.tls.Keyring;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -18,7 +18,7 @@ final class Renewers {
         void cancel();
     }
 
-    private record Key(String name, Terms terms, Path storage) {}
+    private record Key(String name, IssuanceOptions terms, Path storage) {}
 
     private final Platform platform;
     private final Challenges challenges = new Challenges();
@@ -40,7 +40,7 @@ final class Renewers {
     }
 
     /** A stored certificate is in {@code keyring} when this returns. */
-    synchronized Subscription subscribe(String name, Terms terms, Storage storage, Keyring keyring) {
+    synchronized Subscription subscribe(String name, IssuanceOptions terms, AcmeStorage storage, Keyring keyring) {
         Key key = new Key(name, terms, storage.folder());
         Renewer renewer = running.computeIfAbsent(key, _ -> {
             Issuer issuer = new Issuer(terms, storage, challenges, oneOrderAtATime);

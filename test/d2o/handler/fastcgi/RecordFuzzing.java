@@ -65,7 +65,7 @@ public final class RecordFuzzing implements FuzzTarget {
 
     private static final class Reading extends SimpleChannelInboundHandler<RecordDecoder.Frame> {
         private final StringBuilder said = new StringBuilder();
-        private final ResponseHead head = new ResponseHead();
+        private final CgiResponseParser head = new CgiResponseParser();
         private boolean inBody;
         private boolean refused;
 

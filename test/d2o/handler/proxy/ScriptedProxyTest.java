@@ -2,9 +2,9 @@ package d2o.handler.proxy;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import d2o.config.ConfigFile;
 import d2o.config.Directive;
 import d2o.config.Feature;
+import d2o.config.yaml.ConfigFile;
 import d2o.core.ProxyOverride;
 import d2o.http.Headers;
 import d2o.server.Features;

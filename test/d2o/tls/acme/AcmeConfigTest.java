@@ -3,9 +3,9 @@ package d2o.tls.acme;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import d2o.config.ConfigFile;
 import d2o.config.Scope;
-import d2o.core.Backoff;
+import d2o.config.yaml.ConfigFile;
+import d2o.loop.Backoff;
 import d2o.server.Features;
 import d2o.server.Server;
 import d2o.testing.Certificates;

@@ -1,0 +1,18 @@
+package d2o.dial;
+
+import java.io.FileNotFoundException;
+
+/** Puts the failure of a connection into words. */
+public final class Causes {
+    private Causes() {}
+
+    /** The innermost cause, which is the one that says most. */
+    public static String describe(Throwable failure) {
+        if (failure instanceof FileNotFoundException) return "no such socket";
+        Throwable inner = failure.getCause();
+        if (inner != null && inner.getMessage() != null) return describe(inner);
+        String message = failure.getMessage();
+        if (message == null) return failure.getClass().getSimpleName();
+        return message.length() > 200 ? message.substring(0, 200) + "..." : message;
+    }
+}

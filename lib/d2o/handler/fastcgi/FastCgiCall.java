@@ -1,0 +1,257 @@
+package d2o.handler.fastcgi;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import d2o.core.Exchange;
+import d2o.core.Preloads;
+import d2o.http.Body;
+import d2o.http.Failure;
+import d2o.http.Headers;
+import d2o.http.Pipe;
+import d2o.http.Request;
+import d2o.http.Response;
+import d2o.loop.Deadline;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
+import io.netty.util.concurrent.Future;
+import java.io.FileNotFoundException;
+import java.net.ProtocolException;
+import org.jspecify.annotations.Nullable;
+
+/** One request to an application, from the connect to the last record of the response. */
+final class FastCgiCall implements Pipe.Source {
+    private static final int MAX_QUEUED_BYTES = 128 * 1024;
+    private static final int MAX_DISCARDED_BYTES = 1 << 20;
+
+    private enum State {
+        AWAITING_HEAD,
+        RELAYING,
+        /** Nobody wants the content, as after HEAD, but the application is given the time to finish its work. */
+        DISCARDING,
+        DONE
+    }
+
+    private final Exchange exchange;
+    private final FastCgiBackend backend;
+    private final byte[] requestHead;
+    private final Body requestBody;
+    private final Deadline deadline;
+    private final CgiResponseParser head = new CgiResponseParser();
+
+    private State state = State.AWAITING_HEAD;
+    private @Nullable Future<Channel> dial;
+    private @Nullable FastCgiConnection connection;
+    private @Nullable StdinSender upload;
+    private @Nullable Pipe content;
+    private long contentBytes;
+    private long discardedBytes;
+    private boolean mayRetry;
+
+    FastCgiCall(Exchange exchange, FastCgiBackend backend, byte[] requestHead, Body requestBody) {
+        this.exchange = exchange;
+        this.backend = backend;
+        this.requestHead = requestHead;
+        this.requestBody = requestBody;
+        this.deadline = new Deadline(exchange.loop(), this::onTimeout);
+    }
+
+    void start() {
+        exchange.onEnd(this::onExchangeEnded);
+        if (state == State.DONE) return;
+        FastCgiConnection idle = backend.takeIdle(exchange.loop());
+        if (idle == null) {
+            dial();
+            return;
+        }
+        // The application may be closing this connection just now.
+        Request request = exchange.request();
+        mayRetry = request.isIdempotent() && !request.hasBody();
+        send(idle);
+    }
+
+    /** Borrows {@code bytes}. */
+    void onRecord(int type, ByteBuf bytes) {
+        mayRetry = false;
+        try {
+            switch (type) {
+                case Records.STDOUT -> onOutput(bytes);
+                case Records.STDERR -> logErrors(bytes.toString(UTF_8).strip());
+                case Records.END_REQUEST -> onEnd(bytes);
+                default -> throw new ProtocolException("it sent a record of type " + type);
+            }
+        } catch (ProtocolException e) {
+            fail(503, "invalid response", String.valueOf(e.getMessage()));
+        }
+        watch();
+    }
+
+    void onWritabilityChanged() {
+        requireNonNull(upload).run();
+    }
+
+    void onBroken(String reason) {
+        if (mayRetry) {
+            mayRetry = false;
+            connection = null;
+            dial();
+        } else {
+            fail(503, "connection failure", reason);
+        }
+    }
+
+    /** Runs the timer while it is the application that is being waited for. */
+    void watch() {
+        if (state == State.DONE || state == State.DISCARDING || connection == null) return;
+        boolean waitsForClient = !connection.channel().config().isAutoRead()
+                || requireNonNull(upload).isStarved();
+        if (waitsForClient) deadline.stop();
+        else deadline.restart(backend.ioTimeout());
+    }
+
+    void fail(Failure failure) {
+        switch (finish(false)) {
+            case AWAITING_HEAD -> exchange.fail(failure);
+            case RELAYING -> requireNonNull(content).fail(failure);
+            case DISCARDING, DONE -> {}
+        }
+    }
+
+    @Override
+    public void demand() {
+        setReading(true);
+        watch();
+    }
+
+    @Override
+    public void closed(@Nullable Throwable cause) {
+        if (state != State.RELAYING) return;
+        if (cause == null) discardTheRest();
+        else finish(false);
+    }
+
+    private void dial() {
+        deadline.restart(backend.ioTimeout());
+        Future<Channel> attempt = backend.dial(exchange.loop());
+        dial = attempt;
+        attempt.addListener(_ -> {
+            if (!attempt.isSuccess()) fail(503, "connection failure", describe(attempt.cause()));
+            else if (state == State.DONE) attempt.getNow().close();
+            else send(FastCgiConnection.over(attempt.getNow()));
+        });
+    }
+
+    private void send(FastCgiConnection over) {
+        connection = over;
+        upload = new StdinSender(this, over.channel(), requestBody);
+        over.serve(this);
+        over.channel().write(Unpooled.wrappedBuffer(requestHead));
+        upload.run();
+    }
+
+    private void onOutput(ByteBuf bytes) throws ProtocolException {
+        if (state == State.AWAITING_HEAD && head.read(bytes)) respond();
+        if (state == State.RELAYING && bytes.isReadable()) {
+            Pipe pipe = requireNonNull(content);
+            contentBytes += bytes.readableBytes();
+            pipe.write(bytes.retainedSlice());
+            if (pipe.queuedBytes() > MAX_QUEUED_BYTES) setReading(false);
+        } else if (state == State.DISCARDING) {
+            discardedBytes += bytes.readableBytes();
+            if (discardedBytes > MAX_DISCARDED_BYTES) finish(false);
+        }
+    }
+
+    private void respond() {
+        String location = head.headers().get("location");
+        if (location != null && head.headers().contains(CgiHead.LOCAL_REDIRECT)) {
+            discardTheRest();
+            exchange.redirectInternally(location, 303);
+            return;
+        }
+        Body body;
+        if (exchange.request().isHead() || !Response.allowsContent(head.status())) {
+            body = Body.omitted(head.contentLength());
+            discardTheRest();
+        } else {
+            content = new Pipe(head.contentLength(), this);
+            body = content;
+            state = State.RELAYING;
+        }
+        Headers headers = head.headers().removeHopByHop();
+        Preloads.push(exchange, headers);
+        exchange.respond(new Response(head.status(), headers, body));
+    }
+
+    private void onEnd(ByteBuf ending) throws ProtocolException {
+        if (ending.readableBytes() < Records.FIXED_CONTENT_BYTES)
+            throw new ProtocolException("its last record is short");
+        int status = ending.getUnsignedByte(ending.readerIndex() + Records.PROTOCOL_STATUS_AT);
+        if (status != Records.REQUEST_COMPLETE) {
+            fail(503, "request refused", refusal(status));
+            return;
+        }
+        if (state == State.AWAITING_HEAD) throw new ProtocolException("it ended its response within the headers");
+        if (state == State.RELAYING && contentBytes < head.contentLength()) {
+            throw new ProtocolException("it sent " + contentBytes + " of " + head.contentLength() + " bytes");
+        }
+        if (finish(requireNonNull(upload).isComplete()) == State.RELAYING)
+            requireNonNull(content).end(null);
+    }
+
+    private void discardTheRest() {
+        state = State.DISCARDING;
+        setReading(true);
+        deadline.restart(backend.ioTimeout());
+    }
+
+    private void setReading(boolean reading) {
+        if (connection != null) connection.channel().config().setAutoRead(reading);
+    }
+
+    private void logErrors(String text) {
+        if (!text.isEmpty()) exchange.logError("FastCGI " + backend.name() + ": " + text);
+    }
+
+    private void onTimeout() {
+        String summary = connection == null ? "connection timeout" : "I/O timeout";
+        fail(504, summary, "no progress for " + backend.ioTimeout().toMillis() + " ms");
+    }
+
+    /** Once there is a response, its body decides, unless the application still waits for input that will never come. */
+    private void onExchangeEnded() {
+        if (state == State.AWAITING_HEAD || upload == null || !upload.isComplete()) fail(Failure.clientLeft());
+    }
+
+    private void fail(int status, String summary, String reason) {
+        fail(Failure.upstream(status, summary, "FastCGI " + backend.name() + ": " + summary + " (" + reason + ")"));
+    }
+
+    /** Lets go of everything, and returns the state until now. */
+    private State finish(boolean reusable) {
+        State former = state;
+        state = State.DONE;
+        deadline.cancel();
+        FastCgiConnection used = connection;
+        connection = null;
+        if (used != null && reusable) backend.offer(exchange.loop(), used);
+        else if (used != null) used.close();
+        if (dial != null) dial.cancel(false);
+        if (upload != null) upload.stop();
+        return former;
+    }
+
+    private static String refusal(int protocolStatus) {
+        return switch (protocolStatus) {
+            case Records.CANNOT_MULTIPLEX -> "it is still busy with another request on this connection";
+            case Records.OVERLOADED -> "it is overloaded";
+            case Records.UNKNOWN_ROLE -> "it is not a responder";
+            default -> "protocol status " + protocolStatus;
+        };
+    }
+
+    private static String describe(Throwable cause) {
+        return cause instanceof FileNotFoundException ? "no such socket" : String.valueOf(cause.getMessage());
+    }
+}

@@ -1,0 +1,151 @@
+package d2o.handler.proxy;
+
+import d2o.config.HeaderRules;
+import d2o.core.Connection;
+import d2o.core.CoreSettings;
+import d2o.core.CoreSettings.ServerHeader;
+import d2o.core.Exchange;
+import d2o.core.ForwardedHeaders;
+import d2o.core.NoDateHeader;
+import d2o.core.ProxyOverride;
+import d2o.core.Settings;
+import d2o.handler.proxy.ProxyDirectives.Expect;
+import d2o.http.Body;
+import d2o.http.FieldNames;
+import d2o.http.Headers;
+import d2o.http.PlainPath;
+import d2o.http.Request;
+import d2o.http.Response;
+import d2o.http.Target;
+import d2o.http.Url;
+import d2o.http.Version;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** How a message changes as it passes through the proxy. */
+final class ForwardingRules {
+    private static final String PROTO = "x-forwarded-proto";
+
+    private final boolean ownBackend;
+    private final boolean preserveHost;
+    private final boolean emitsFor;
+    private final boolean preservesProto;
+    private final boolean emitsVia;
+    private final boolean emitsDate;
+    private final boolean keepsServerName;
+    private final boolean forwardsClose;
+    private final Expect expect;
+    private final HeaderRules rules;
+
+    /** @param ownBackend false for a host that an internal redirect names, which must not get what is meant for ours */
+    ForwardingRules(Settings settings, boolean ownBackend) {
+        this.ownBackend = ownBackend;
+        this.preserveHost = ownBackend && settings.get(ProxyDirectives.PRESERVE_HOST);
+        this.rules = ownBackend ? settings.get(ProxyDirectives.HEADER_RULES) : HeaderRules.NONE;
+        this.expect = settings.get(ProxyDirectives.EXPECT);
+        this.forwardsClose = settings.get(ProxyDirectives.FORWARD_CLOSE);
+        this.emitsDate = settings.get(ProxyDirectives.EMIT_DATE);
+        this.emitsFor = settings.get(ProxyDirectives.EMIT_FORWARDED);
+        this.preservesProto = settings.get(ProxyDirectives.PRESERVE_FORWARDED_PROTO);
+        this.emitsVia = settings.get(ProxyDirectives.EMIT_VIA);
+        this.keepsServerName = settings.get(CoreSettings.SEND_SERVER_NAME) == ServerHeader.PRESERVE;
+    }
+
+    /** What {@code backend} is to be sent, but for the body. */
+    Request request(Exchange exchange, Url backend, boolean tunnel) {
+        Request incoming = exchange.request();
+        Headers headers = headers(exchange);
+        String upgrade = tunnel ? incoming.headers().get("upgrade") : null;
+        if (upgrade != null) headers.add("connection", "upgrade").add("upgrade", upgrade);
+        String authority = headers.get("host"); // The config or a script has set it.
+        if (authority == null) {
+            boolean keep = preserveHost || TunnelRules.isConnect(incoming);
+            authority = keep ? incoming.authority() : backend.authority().toString();
+        }
+        String path =
+                Target.join(backend.target(), PlainPath.of(exchange.rawPathBelowMount(), exchange.pathBelowMount()));
+        Target target = Target.of(path + incoming.target().querySuffix());
+        return new Request(
+                incoming.method(), backend.scheme(), authority, target, Version.HTTP_1_1, headers, Body.EMPTY);
+    }
+
+    void editHints(Headers headers) {
+        headers.removeHopByHop();
+        if (!keepsServerName) headers.remove("server");
+    }
+
+    void editResponse(Exchange exchange, Url backend, Response response) {
+        Headers headers = response.headers();
+        String upgrade = response.status() == 101 ? headers.get("upgrade") : null;
+        boolean closes = forwardsClose && headers.hasToken("connection", "close");
+        editHints(headers);
+        if (upgrade != null) headers.add("upgrade", upgrade);
+        if (closes) headers.add("connection", "close");
+        if (!emitsDate) exchange.attach(new NoDateHeader());
+        int location = ownBackend ? headers.indexOf("location") : -1;
+        if (location >= 0) {
+            headers.setValue(
+                    location, LocationRewriter.rewrite(headers.value(location).toString(), backend, exchange));
+        }
+    }
+
+    private Headers headers(Exchange exchange) {
+        Headers incoming = exchange.request().headers();
+        Headers headers =
+                FieldNames.removeAliases(incoming.copy()).removeHopByHop().removeIf(ForwardingRules::endsHere);
+        join(headers, "cookie", "; ");
+        String proto = headers.contains(PROTO) ? null : proto(exchange);
+        if (proto != null) headers.add(PROTO, proto);
+        Connection.Address peer = exchange.connection().remote();
+        if (emitsFor && peer != null) join(headers.add("x-forwarded-for", peer.host()), "x-forwarded-for", ", ");
+        if (emitsVia) join(headers.add("via", via(exchange)), "via", ", ");
+        if (incoming.hasToken("te", "trailers")) headers.add("te", "trailers");
+        if (asksToContinue(exchange.request())) headers.add("expect", "100-continue");
+
+        rules.applyToRequest(headers);
+        ProxyOverride override = ownBackend ? exchange.attachment(ProxyOverride.class) : null;
+        if (override != null) replace(headers, override.headers());
+        return headers;
+    }
+
+    /** What to say if neither a trusted proxy nor a script has stated the scheme. */
+    private @Nullable String proto(Exchange exchange) {
+        if (!preservesProto) return emitsFor ? exchange.connection().scheme() : null;
+        // The directive asks for the word of any peer, which was dropped on the way in.
+        String claimed = exchange.originalRequest().headers().get(PROTO);
+        return claimed == null || ForwardedHeaders.isFromTrustedProxy(exchange) ? null : claimed;
+    }
+
+    private boolean asksToContinue(Request request) {
+        return switch (expect) {
+            case OFF -> false;
+            case ON -> request.hasBody();
+            case FORWARD -> request.hasBody() && request.headers().contains("expect");
+        };
+    }
+
+    private static boolean endsHere(CharSequence name) {
+        return FieldNames.alike(name, "proxy-authorization")
+                || Headers.same(name, "proxy-authenticate")
+                || Headers.same(name, "expect");
+    }
+
+    private static String via(Exchange exchange) {
+        Request original = exchange.originalRequest();
+        String name = original.authority().isEmpty() ? exchange.host().name().toString() : original.authority();
+        return original.version().text().substring("HTTP/".length()) + " " + name;
+    }
+
+    /** Makes one line of all that have this name, spelt as the first. */
+    private static void join(Headers headers, String name, String separator) {
+        List<String> lines = headers.getAll(name);
+        if (lines.size() > 1) headers.set(headers.name(headers.indexOf(name)), String.join(separator, lines));
+    }
+
+    private static void replace(Headers headers, Headers replacements) {
+        replacements.forEach((replaced, _) -> headers.removeIf(name -> FieldNames.alike(name, replaced)));
+        replacements.forEach((name, value) -> {
+            if (!value.isEmpty()) headers.add(name, value);
+        });
+    }
+}

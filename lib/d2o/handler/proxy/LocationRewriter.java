@@ -1,0 +1,38 @@
+package d2o.handler.proxy;
+
+import d2o.client.Client;
+import d2o.core.Exchange;
+import d2o.http.Authority;
+import d2o.http.Request;
+import d2o.http.Target;
+import d2o.http.Url;
+
+/** Turns a backend's redirects to itself into redirects to the path that it is mounted at. */
+final class LocationRewriter {
+    private LocationRewriter() {}
+
+    static String rewrite(String location, Url backend, Exchange exchange) {
+        int hash = location.indexOf('#');
+        Url url;
+        try {
+            url = Url.parse(location);
+        } catch (IllegalArgumentException _) {
+            return location; // Relative, or of another scheme.
+        }
+        String base = backend.target();
+        if (base.endsWith("/")) base = base.substring(0, base.length() - 1);
+        if (!url.hasSameOrigin(asItCallsItself(backend)) || !url.target().startsWith(base)) return location;
+        String rest = url.target().substring(base.length());
+        if (!rest.isEmpty() && !rest.startsWith("/") && !rest.startsWith("?")) return location;
+
+        Request request = exchange.request();
+        String key = Target.escape(exchange.route().key());
+        String target = rest.startsWith("/") ? Target.join(key, rest) : key + rest;
+        return request.scheme() + "://" + request.authority() + target + (hash < 0 ? "" : location.substring(hash));
+    }
+
+    private static Url asItCallsItself(Url backend) {
+        if (backend.authority().unixPath() == null) return backend;
+        return new Url(backend.scheme(), new Authority(Client.UNIX_HOST, -1), backend.target());
+    }
+}

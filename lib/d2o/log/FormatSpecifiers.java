@@ -1,0 +1,108 @@
+package d2o.log;
+
+import d2o.core.Connection;
+import d2o.core.Connection.Address;
+import d2o.core.Exchange;
+import d2o.core.LogVariables;
+import d2o.core.LogVariables.Fact;
+import d2o.http.Failure;
+import d2o.http.Headers;
+import d2o.http.Request;
+import d2o.http.Response;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** What each {@code %} specifier of an access log stands for, apart from the time. */
+final class FormatSpecifiers {
+    private FormatSpecifiers() {}
+
+    /**
+     * Null if there is no such specifier.
+     *
+     * @param first whether it has a {@code <}, which asks for the response from before any internal redirect
+     */
+    static @Nullable Fact plain(String letter, boolean first) {
+        return switch (letter) {
+            case "h" -> address(Connection::remote, Address::host);
+            case "A" -> address(Connection::local, Address::host);
+            case "p" -> address(Connection::local, Address::port);
+            case "m" -> request(Request::method);
+            case "U" -> request(request -> request.target().rawPath());
+            case "q" -> request(request -> request.target().querySuffix());
+            case "H" -> request(request -> request.version().text());
+            case "r" ->
+                request(request -> request.method() + " " + request.target() + " "
+                        + request.version().text());
+            case "s" -> exchange -> Integer.toString(status(exchange, first));
+            case "b" -> exchange -> Long.toString(exchange.bytesSent());
+            case "V" -> FormatSpecifiers::authority;
+            case "v" -> exchange -> exchange.host().name().toString();
+            case "l" -> _ -> null;
+            case "u" -> exchange -> exchange.variables().get("REMOTE_USER");
+            default -> null;
+        };
+    }
+
+    /** As {@link #plain}, for the form <code>%{name}letter</code>. */
+    static @Nullable Fact named(String name, String letter, boolean first) {
+        return switch (letter) {
+            case "i" -> requestHeader(name);
+            case "o" -> exchange -> responseHeader(response(exchange, first), name);
+            case "e" -> exchange -> exchange.variables().get(name);
+            case "x" -> LogVariables.named(name);
+            case "p" ->
+                switch (name) {
+                    case "local" -> address(Connection::local, Address::port);
+                    case "remote" -> address(Connection::remote, Address::port);
+                    default -> null;
+                };
+            default -> null;
+        };
+    }
+
+    private static Fact request(Function<Request, @Nullable String> part) {
+        return exchange -> part.apply(exchange.originalRequest());
+    }
+
+    private static Fact address(Function<Connection, @Nullable Address> end, Function<Address, Object> part) {
+        return exchange -> {
+            Address address = end.apply(exchange.connection());
+            return address == null ? null : part.apply(address).toString();
+        };
+    }
+
+    /** Two fields are not kept among a request's headers. */
+    private static Fact requestHeader(String name) {
+        if (Headers.same(name, "host"))
+            return request(request -> request.authority().isEmpty() ? null : request.authority());
+        if (Headers.same(name, "content-length")) {
+            return request(request -> request.hasBody() && request.body().length() >= 0
+                    ? Long.toString(request.body().length())
+                    : null);
+        }
+        return request(request -> request.headers().get(name));
+    }
+
+    private static @Nullable String responseHeader(@Nullable Response response, String name) {
+        if (response == null || !response.headers().contains(name)) return null;
+        Headers headers = response.headers();
+        return Headers.same(name, "set-cookie") ? String.join(", ", headers.getAll(name)) : headers.get(name);
+    }
+
+    private static String authority(Exchange exchange) {
+        String requested = exchange.originalRequest().authority();
+        return requested.isEmpty() ? exchange.host().name().toString() : requested;
+    }
+
+    /** An exchange that ended unanswered has the status of what ended it. */
+    private static int status(Exchange exchange, boolean first) {
+        Response response = response(exchange, first);
+        if (response != null) return response.status();
+        Throwable cause = exchange.endCause();
+        return (cause == null ? Failure.clientLeft() : Failure.of(cause)).status();
+    }
+
+    private static @Nullable Response response(Exchange exchange, boolean first) {
+        return first ? exchange.firstResponse() : exchange.response();
+    }
+}

@@ -1,0 +1,111 @@
+package d2o.protocol.http1;
+
+import d2o.core.Exchange;
+import d2o.http.Body;
+import d2o.http.Failure;
+import d2o.http.Headers;
+import d2o.http.Pipe;
+import d2o.protocol.wire.RequestRules;
+import d2o.protocol.wire.UploadRate;
+import io.netty.handler.codec.http.HttpContent;
+import io.netty.handler.codec.http.HttpHeaders;
+import io.netty.handler.codec.http.LastHttpContent;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Moves a request's body from the connection into a pipe, no faster than it is read. */
+final class Http1RequestBody implements Pipe.Source {
+    /** After an error, a body up to this size is still read and dropped, which is cheaper than a new connection. */
+    private static final int MAX_DISCARDED_BYTES = 64 * 1024;
+
+    private final Http1Session session;
+    private final Http1Transport transport;
+    private final Pipe pipe;
+    private final long limit;
+    private final UploadRate rate = new UploadRate();
+    private long received;
+
+    Http1RequestBody(Http1Session session, Http1Transport transport, long length) {
+        this.session = session;
+        this.transport = transport;
+        this.pipe = new Pipe(length, this);
+        this.limit = session.rules().bodyLimit();
+    }
+
+    Pipe pipe() {
+        return pipe;
+    }
+
+    long received() {
+        return received;
+    }
+
+    boolean isAwaited() {
+        return !pipe.isEnded() && (pipe.hasDemand() || pipe.isClosed());
+    }
+
+    /** While both sides stream, the client may well have little to say. */
+    boolean isTooSlow(Exchange exchange) {
+        boolean duplex = pipe.length() == Body.UNKNOWN_LENGTH && !pipe.isClosed() && exchange.response() != null;
+        return rate.isTooSlow(exchange, received, isAwaited() && !duplex, System.nanoTime());
+    }
+
+    boolean isWorthDiscarding() {
+        return pipe.length() >= 0 && pipe.length() - received <= MAX_DISCARDED_BYTES;
+    }
+
+    /**
+     * Once the pipe has run dry, fills it with all that has arrived, and says whether there was anything.
+     *
+     * @throws Failure if the body is malformed or too large
+     */
+    boolean feed(RequestReader reader) {
+        return pipe.queuedBytes() == 0 && feedAll(reader);
+    }
+
+    /** The client has gone. A body that arrived whole stays readable, for a handler that goes on. */
+    void abandon(RequestReader reader, Failure cause) {
+        try {
+            feedAll(reader);
+            pipe.fail(cause);
+        } catch (Failure malformed) {
+            pipe.fail(malformed);
+        }
+    }
+
+    private boolean feedAll(RequestReader reader) {
+        boolean fed = false;
+        while (!pipe.isEnded() && reader.next() instanceof HttpContent piece) {
+            fed = true;
+            received += piece.content().readableBytes();
+            if (piece.decoderResult().isFailure() || received > limit) {
+                piece.release();
+                throw received > limit ? RequestRules.tooLarge() : RequestRules.malformed("malformed chunk");
+            }
+            pipe.write(piece.content());
+            if (piece instanceof LastHttpContent last) end(last.trailingHeaders());
+        }
+        return fed;
+    }
+
+    @Override
+    public void demand() {
+        transport.inviteBody();
+        session.advance();
+    }
+
+    @Override
+    public void closed(@Nullable Throwable cause) {
+        if (!pipe.isEnded()) session.advanceSoon();
+    }
+
+    private void end(HttpHeaders fields) {
+        RequestRules.checkFieldCount(fields.size());
+        Headers trailers = new Headers();
+        for (Map.Entry<String, String> field : fields) {
+            if (RequestRules.isAllowedTrailer(field.getKey())) trailers.add(field.getKey(), field.getValue());
+        }
+        transport.onBodyEnd();
+        pipe.end(trailers);
+    }
+}

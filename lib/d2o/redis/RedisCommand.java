@@ -1,0 +1,45 @@
+package d2o.redis;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import io.netty.buffer.Unpooled;
+import io.netty.handler.codec.redis.ArrayRedisMessage;
+import io.netty.handler.codec.redis.FullBulkStringRedisMessage;
+import io.netty.handler.codec.redis.RedisMessage;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * One command and its outcome. Any thread may make one.
+ *
+ * @param words its name and arguments, as octets
+ * @param reply fails with a {@link RedisFailure}
+ */
+public record RedisCommand(List<String> words, CompletableFuture<RedisReply> reply) {
+    private static final int OVERHEAD_BYTES = 256;
+
+    public RedisCommand(List<String> words) {
+        this(words, new CompletableFuture<>());
+    }
+
+    public static RedisCommand of(String... words) {
+        return new RedisCommand(List.of(words));
+    }
+
+    String name() {
+        return words.getFirst().toLowerCase(Locale.ROOT);
+    }
+
+    /** About how much memory it takes while it waits. */
+    long weight() {
+        return OVERHEAD_BYTES + words.stream().mapToLong(String::length).sum();
+    }
+
+    RedisMessage toMessage() {
+        return new ArrayRedisMessage(words.stream()
+                .<RedisMessage>map(
+                        word -> new FullBulkStringRedisMessage(Unpooled.wrappedBuffer(word.getBytes(ISO_8859_1))))
+                .toList());
+    }
+}

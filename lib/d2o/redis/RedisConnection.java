@@ -1,0 +1,128 @@
+package d2o.redis;
+
+import d2o.loop.Loop;
+import d2o.redis.RedisFailure.Kind;
+import d2o.redis.Subscriptions.Topic;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Pipelines commands to one Redis, in the order sent. It connects at first use and again after any disconnect, and
+ * never repeats a command. Any thread may make one; it is then confined to its loop.
+ */
+public final class RedisConnection {
+    private final RedisSockets sockets;
+    private final Loop loop;
+    private RedisOptions options;
+    private @Nullable RedisSocket link;
+    private @Nullable Transaction interrupted;
+
+    public RedisConnection(RedisSockets sockets, Loop loop, RedisOptions options) {
+        this.sockets = sockets;
+        this.loop = loop;
+        this.options = options;
+    }
+
+    public void send(RedisCommand command) {
+        RedisSocket usable = usableLink();
+        if (interrupted != null && interrupted.claims(command)) {
+            command.reply().completeExceptionally(failure("the connection was lost during this transaction"));
+            return;
+        }
+        if (command.name().equals("select")) command.reply().thenAccept(reply -> rememberDb(command, reply));
+        if (usable == null) usable = connect();
+        if (usable == null) command.reply().completeExceptionally(tooManySockets());
+        else usable.send(command);
+    }
+
+    /** Returns null if no socket can be had. */
+    public @Nullable RedisSocket connect() {
+        if (usableLink() == null) link = sockets.open(loop, options);
+        return link;
+    }
+
+    public boolean isConnected() {
+        return usableLink() != null;
+    }
+
+    /** Commands that were already sent still get their replies. */
+    public void disconnect() {
+        if (link != null) link.retire();
+    }
+
+    /** The database for later sockets. */
+    public void useDb(int db) {
+        options = options.withDb(db);
+    }
+
+    public SubscriberQueue newInbox(List<Topic> topics) {
+        return new SubscriberQueue(topics.size(), inbox -> {
+            leave(topics, inbox);
+            inbox.fail(failure("the subscriber fell more than " + (SubscriberQueue.MAX_BYTES >> 20) + " MiB behind"));
+        });
+    }
+
+    /** Sends a command for each topic, so that each has exactly one reply. The outcome is a refusal, or any other. */
+    public void subscribe(List<Topic> topics, SubscriberQueue inbox, CompletableFuture<RedisReply> outcome) {
+        RedisSocket usable = connect();
+        if (usable == null) {
+            outcome.completeExceptionally(tooManySockets());
+            return;
+        }
+        for (Topic topic : topics) {
+            RedisCommand command = topic.subscribe();
+            command.reply().whenComplete((reply, failure) -> {
+                if (failure != null) outcome.completeExceptionally(failure);
+                else if (reply instanceof RedisReply.Refusal || topic.equals(topics.getLast())) outcome.complete(reply);
+                if (reply instanceof RedisReply.Refusal) leave(topics, inbox);
+            });
+            usable.subscriptions.add(topic, inbox);
+            usable.send(command);
+        }
+    }
+
+    /** @param names none means all channels, or all patterns */
+    public void unsubscribe(boolean patterns, List<String> names) {
+        RedisSocket usable = usableLink();
+        if (usable == null) return;
+        List<Topic> topics = names.isEmpty()
+                ? usable.subscriptions.topics(patterns)
+                : names.stream().map(name -> new Topic(patterns, name)).toList();
+        // All are sent before any reader wakes, as it may send a command that only an unsubscribed socket takes.
+        topics.forEach(topic -> usable.send(topic.unsubscribe()));
+        topics.forEach(usable.subscriptions::remove);
+    }
+
+    private void rememberDb(RedisCommand select, RedisReply reply) {
+        if (reply.equals(new RedisReply.Text("OK")))
+            useDb(Integer.parseInt(select.words().getLast()));
+    }
+
+    private void leave(List<Topic> topics, SubscriberQueue inbox) {
+        RedisSocket usable = usableLink();
+        if (usable == null) return;
+        for (Topic topic : topics) {
+            if (usable.subscriptions.remove(topic, inbox)) usable.send(topic.unsubscribe());
+        }
+    }
+
+    private @Nullable RedisSocket usableLink() {
+        if (link == null) return null;
+        if (link.takesCommands()) {
+            sockets.touch(loop, link);
+            return link;
+        }
+        if (link.transaction.isOpen()) interrupted = link.transaction;
+        link = null;
+        return null;
+    }
+
+    private RedisFailure tooManySockets() {
+        return failure("too many connections are open");
+    }
+
+    private RedisFailure failure(String reason) {
+        return new RedisFailure(Kind.CONNECTION, options, reason);
+    }
+}

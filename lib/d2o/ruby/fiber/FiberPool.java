@@ -1,0 +1,262 @@
+package d2o.ruby.fiber;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElseGet;
+
+import d2o.core.service.StatusReporter;
+import d2o.http.Failure;
+import d2o.loop.Carriers;
+import d2o.loop.Loop;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.Deque;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import java.util.stream.Stream;
+import org.jruby.Ruby;
+import org.jruby.RubyThread;
+import org.jruby.runtime.ThreadContext;
+import org.jspecify.annotations.Nullable;
+
+/** The bounded pool of one runtime's Fibers. It takes no lock, as a loop must share none with its Fibers. */
+public final class FiberPool {
+    public enum Concurrency {
+        /** One Fiber runs at a time, until it waits: on the loop itself, if the JVM allows. */
+        TAKING_TURNS,
+        /** Fibers run side by side, off the loops. */
+        PARALLEL
+    }
+
+    public static final StatusReporter.Table SUSPENDED =
+            new StatusReporter.Table("fibers", "Suspended Fibers", List.of("Request", "Waits on", "Ruby line"));
+
+    private static final String KEY = "d2o.fibers";
+    private static final Duration PATIENCE_AT_CLOSE = Duration.ofSeconds(2);
+    private static final int ALWAYS_KEPT = 8;
+    private static final long IDLE_SECONDS = 5;
+
+    private final Ruby runtime;
+    private final Scheduler scheduler;
+    private final @Nullable JobBatcher batcher;
+    private final Loop home;
+    private final JobAdmission admission;
+    private final Watchdog watchdog;
+    private final OffloadPool offload;
+    private final Set<PooledFiber> workers = ConcurrentHashMap.newKeySet();
+
+    /** Last in, first out: the busy few stay warm, and the rest age out at the far end. */
+    private final Deque<PooledFiber> idle = new ConcurrentLinkedDeque<>();
+
+    private volatile boolean closed;
+
+    /** @param home the loop for work that belongs to no request */
+    public FiberPool(
+            Ruby runtime, Concurrency concurrency, Loop home, int limit, Watchdog watchdog, OffloadPool offload) {
+        this.runtime = runtime;
+        boolean turns = concurrency == Concurrency.TAKING_TURNS;
+        this.scheduler =
+                turns && Carriers.areAvailable() ? new LoopScheduler(home, this::startQueued) : new JdkScheduler(turns);
+        this.admission = new JobAdmission(limit, scheduler, this::startQueued);
+        this.batcher = scheduler.holdsLoop() ? new JobBatcher(home, admission, this::start) : null;
+        this.home = home;
+        this.watchdog = watchdog;
+        this.offload = offload;
+        runtime.getObject().setInternalVariable(KEY, this);
+        Checkpoints.install(runtime);
+        FiberMethods.define(runtime.getCurrentContext());
+        if (scheduler instanceof JdkScheduler) {
+            runtime.getFiber().defineMethods(runtime.getCurrentContext(), FiberCreation.class);
+        }
+        watchdog.watch(this);
+    }
+
+    public static FiberPool of(ThreadContext context) {
+        return (FiberPool) requireNonNull(context.runtime.getObject().getInternalVariable(KEY));
+    }
+
+    /** Called on the job's loop. If its handler can have no Fiber, the job waits briefly and then fails with a 503. */
+    public void submit(Job job) {
+        if (batcher != null) batcher.add(job);
+        else if (admission.enterOrQueue(job)) start(job);
+    }
+
+    /** For a handler, whose jobs then cannot take the Fibers that other handlers need. */
+    public HandlerQuota newShare() {
+        return admission.newShare();
+    }
+
+    public Ruby runtime() {
+        return runtime;
+    }
+
+    public Loop home() {
+        return home;
+    }
+
+    public OffloadPool offload() {
+        return offload;
+    }
+
+    /** How many Fibers have a job. */
+    public long busy() {
+        return workers.stream().filter(worker -> worker.job() != null).count();
+    }
+
+    /** Adds a row of {@link #SUSPENDED} for each Fiber that waits on behalf of this loop. */
+    public void report(Loop loop, StatusReporter.Rows rows) {
+        for (PooledFiber worker : workers) {
+            Job job = worker.job();
+            if (job == null || !job.loop().equals(loop) || worker.isRunnable()) continue;
+            rows.add(() -> List.of(
+                    job.describe(),
+                    requireNonNullElseGet(worker.waitingFor(), () -> Backtraces.innermostCall(worker)),
+                    Backtraces.frames(worker).stream().findFirst().orElse("")));
+        }
+    }
+
+    /** Ends every Fiber, without which the runtime would never be collected. Never call this on a loop. */
+    public void close() {
+        closed = true;
+        watchdog.unwatch(this);
+        workers.forEach(PooledFiber::retire);
+        repeatUntil(workers::isEmpty, () -> {
+            for (PooledFiber worker : workers) {
+                RubyThread thread = worker.innermost();
+                if (worker.job() != null && thread != null) thread.kill();
+            }
+        });
+        // What is left are scripts' own Fibers, such as half-read Enumerators.
+        otherVirtualThreads().forEach(RubyThread::dieFromFinalizer);
+        // JRuby's tearDown walks its threads without a lock, and fails if one ends meanwhile.
+        repeatUntil(() -> otherVirtualThreads().isEmpty(), () -> {});
+    }
+
+    boolean isClosed() {
+        return closed;
+    }
+
+    Scheduler scheduler() {
+        return scheduler;
+    }
+
+    Watchdog watchdog() {
+        return watchdog;
+    }
+
+    Collection<PooledFiber> workers() {
+        return workers;
+    }
+
+    JobAdmission admission() {
+        return admission;
+    }
+
+    boolean isComputing(PooledFiber worker) {
+        return !scheduler.computing(List.of(worker)).isEmpty();
+    }
+
+    /** Called on a worker that has computed for long. */
+    void pause(PooledFiber worker) {
+        HandlerQuota share = worker.share;
+        if (share != null) admission.noteLongTurn(share);
+        scheduler.pause();
+    }
+
+    /** Starts the job at once, or not at all. */
+    boolean tryStart(Job job) {
+        if (closed || !admission.tryEnter(job.share())) return false;
+        start(job);
+        return true;
+    }
+
+    void resubmit(Job job) {
+        job.loop().execute(() -> submit(job));
+    }
+
+    /** Called on a worker that has finished a job. */
+    void release(PooledFiber worker) {
+        leave(worker);
+        Job next = batcher == null ? admission.poll() : batcher.nextInRow();
+        if (next != null) {
+            worker.share = next.share();
+            worker.goOnWith(next);
+            return;
+        }
+        worker.idleSince = watchdog.seconds();
+        idle.addFirst(worker);
+        offerFreeFiber();
+    }
+
+    void remove(PooledFiber worker) {
+        workers.remove(worker);
+        leave(worker);
+        offerFreeFiber();
+    }
+
+    void retireIdle() {
+        for (int spare = workers.size() - ALWAYS_KEPT; spare > 0; spare--) {
+            PooledFiber oldest = idle.pollLast();
+            if (oldest == null) return;
+            if (watchdog.seconds() - oldest.idleSince < IDLE_SECONDS) {
+                idle.addLast(oldest);
+                return;
+            }
+            oldest.retire();
+        }
+    }
+
+    /** Gives up on Fibers that take too long, or whose loop cannot run them. */
+    private void repeatUntil(BooleanSupplier done, Runnable attempt) {
+        long deadline = System.nanoTime() + PATIENCE_AT_CLOSE.toNanos();
+        while (!done.getAsBoolean() && !home.isStuck() && System.nanoTime() < deadline) {
+            attempt.run();
+            LockSupport.parkNanos(Duration.ofMillis(5).toNanos());
+        }
+    }
+
+    private List<RubyThread> otherVirtualThreads() {
+        return Stream.of(runtime.getThreadService().getActiveRubyThreads())
+                .filter(thread -> {
+                    Thread carried = thread.getNativeThread();
+                    return carried != null && carried.isVirtual() && !carried.equals(Thread.currentThread());
+                })
+                .toList();
+    }
+
+    /** Gives a Fiber to a job that has been admitted. */
+    private void start(Job job) {
+        if (closed) {
+            admission.leave(job.share());
+            job.fail(Failure.server(503, "Service Unavailable", "its runtime has been closed"));
+            return;
+        }
+        PooledFiber rested = idle.pollFirst();
+        PooledFiber worker = rested == null ? new PooledFiber(this) : rested;
+        worker.share = job.share();
+        if (rested != null) {
+            worker.assign(job);
+            return;
+        }
+        workers.add(worker);
+        worker.start(job);
+    }
+
+    private void leave(PooledFiber worker) {
+        if (worker.share != null) admission.leave(worker.share);
+        worker.share = null;
+    }
+
+    private void offerFreeFiber() {
+        if (!closed && admission.hasJobToStart()) scheduler.post(home, this::startQueued);
+    }
+
+    /** Called on a loop. */
+    private void startQueued() {
+        if (batcher != null) batcher.scheduleRow();
+        else for (Job job; (job = admission.poll()) != null; ) start(job);
+    }
+}

@@ -1,0 +1,210 @@
+package d2o.ruby.rack;
+
+import d2o.http.Body;
+import d2o.http.Failure;
+import d2o.http.Headers;
+import d2o.http.Pipe;
+import d2o.http.Pump;
+import d2o.http.Response;
+import d2o.loop.Loop;
+import d2o.ruby.fiber.Job;
+import d2o.ruby.fiber.PendingCalls;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
+import io.netty.buffer.Unpooled;
+import io.netty.util.concurrent.Future;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The loop's side of a response that a script has asked for. It owns the body until the script reads or relays it.
+ * Scripts often never do, so an unwanted body is settled: a small one is kept on the heap, which frees its connection,
+ * and a large one is dropped.
+ */
+final class FetchedResponse implements PendingCalls.PendingCall {
+    private static final int KEPT_BYTES = 256 * 1024;
+    private static final int PROMPT_BYTES = 16 * 1024;
+    private static final Duration PATIENCE = Duration.ofSeconds(60);
+
+    final Loop loop;
+
+    /** The status and headers. Of the body, only its length may be looked at. */
+    final CompletableFuture<Response> head = new CompletableFuture<>();
+
+    /** A small body that came with its head, which a Fiber may then read without a wait. */
+    private volatile byte @Nullable [] prompt;
+
+    private final @Nullable Job owner;
+    private final @Nullable PendingCalls pendingCalls;
+    private final boolean headRequest;
+    private Runnable canceller = () -> {};
+    private @Nullable Body body;
+    private @Nullable FiberBodyReader reader;
+    private @Nullable Future<?> timer;
+    private boolean unwanted;
+    private boolean settled;
+
+    /** Called on the Fiber. */
+    FetchedResponse(Loop loop, @Nullable Job owner, boolean headRequest) {
+        this.loop = loop;
+        this.owner = owner;
+        this.pendingCalls = owner == null ? null : owner.pendingCalls();
+        this.headRequest = headRequest;
+    }
+
+    /** @param canceller stops the request before its response has arrived */
+    void started(Runnable canceller) {
+        this.canceller = canceller;
+        if (pendingCalls != null && (!head.isDone() || (body != null && !settled))) pendingCalls.add(this);
+    }
+
+    /** Takes ownership of {@code response}. */
+    void arrived(Response response) {
+        if (head.isDone()) {
+            response.body().close(Failure.clientLeft());
+            return;
+        }
+        body = response.body();
+        ByteBuf whole = !headRequest && body.length() > 0 && body.length() <= PROMPT_BYTES ? body.takeWhole() : null;
+        if (whole != null) keepAsPrompt(whole);
+        else if (unwanted) settle();
+        else keepForScript(body);
+        head.complete(response.withBody(Body.omitted(response.body().length())));
+    }
+
+    /** Gives the body to a response on {@code target}. */
+    Body take(Loop target, boolean forHead) {
+        if (!target.equals(loop)) return broken("it belongs to another request's event loop");
+        Body taken = claim();
+        done();
+        if (!headRequest || forHead) return taken;
+        taken.close(null);
+        return Body.EMPTY;
+    }
+
+    /** Called on the Fiber, which owns the result. Null if the body has to be read. */
+    byte @Nullable [] takePrompt() {
+        byte[] bytes = prompt;
+        prompt = null;
+        return bytes;
+    }
+
+    /** A reader for a script. Call {@link #discard} when it has finished. */
+    FiberBodyReader reader(String what) {
+        FiberBodyReader created = new FiberBodyReader(loop, what, () -> headRequest ? Body.EMPTY : claim());
+        reader = created;
+        return created;
+    }
+
+    void discard() {
+        close(null);
+    }
+
+    /** Stops the request, whose response is then {@code instead}, or else its body. */
+    void cancel(Response instead) {
+        if (head.isDone()) {
+            close(Failure.internal("it was cancelled"));
+            return;
+        }
+        arrived(instead);
+        canceller.run();
+    }
+
+    @Override
+    public void cancelIfFor(Job job) {
+        if (!job.equals(owner)) return;
+        Failure cause = Failure.clientLeft();
+        if (head.completeExceptionally(cause)) canceller.run();
+        close(cause);
+    }
+
+    @Override
+    public void settle() {
+        unwanted = true;
+        if (body == null || settled || reader != null) return;
+        settled = true;
+        done();
+        body = new Keeper(body).kept;
+    }
+
+    private void keepForScript(Body unread) {
+        timer = loop.schedule(PATIENCE, this::settle);
+        if (pendingCalls != null && unread.length() != 0) unread.reportTo(pendingCalls.memory());
+    }
+
+    private void keepAsPrompt(ByteBuf whole) {
+        byte[] bytes = ByteBufUtil.getBytes(whole);
+        whole.release();
+        claim().close(null);
+        body = Body.of(bytes);
+        prompt = bytes;
+        settled = true;
+        done();
+    }
+
+    private Body claim() {
+        Body claimed = body;
+        body = null;
+        if (timer != null) timer.cancel(false);
+        return claimed == null ? broken("it was cancelled") : claimed;
+    }
+
+    private void close(@Nullable Throwable cause) {
+        prompt = null;
+        if (reader != null) reader.close(cause);
+        if (body != null) claim().close(cause);
+        done();
+    }
+
+    private void done() {
+        if (timer != null) timer.cancel(false);
+        if (pendingCalls != null) pendingCalls.remove(this);
+    }
+
+    private static Body broken(String reason) {
+        Pipe pipe = new Pipe(Body.UNKNOWN_LENGTH, Pipe.Source.NONE);
+        pipe.fail(Failure.internal("a fetched body cannot be read: " + reason));
+        return pipe;
+    }
+
+    /** Moves a body to the heap, where the garbage collector can deal with it. */
+    private final class Keeper implements Pump.Sink {
+        final Pipe kept;
+        private final Pump pump;
+        private final Future<?> deadline;
+
+        Keeper(Body source) {
+            kept = new Pipe(headRequest ? 0 : source.length(), Pipe.Source.NONE);
+            pump = new Pump(source, this);
+            deadline = loop.schedule(PATIENCE, this::drop);
+            if (pendingCalls != null) kept.reportTo(pendingCalls.memory());
+            if (kept.length() > KEPT_BYTES) drop();
+            else pump.run();
+        }
+
+        @Override
+        public void onChunk(ByteBuf chunk) {
+            kept.write(Unpooled.wrappedBuffer(ByteBufUtil.getBytes(chunk)));
+            chunk.release();
+            if (kept.queuedBytes() > KEPT_BYTES) drop();
+        }
+
+        @Override
+        public void onEnd(@Nullable Headers trailers) {
+            deadline.cancel(false);
+            kept.end(trailers);
+        }
+
+        @Override
+        public void onError(Throwable cause) {
+            deadline.cancel(false);
+            kept.fail(cause);
+        }
+
+        private void drop() {
+            pump.stop(Failure.clientLeft());
+            onError(Failure.internal("it was dropped, as the request that fetched it did not read it"));
+        }
+    }
+}

@@ -1,0 +1,112 @@
+package d2o.ruby.rack;
+
+import d2o.core.Connection;
+import d2o.core.CoreSettings;
+import d2o.core.Exchange;
+import d2o.core.Handler;
+import d2o.core.Host;
+import d2o.core.Route;
+import d2o.core.Router;
+import d2o.core.Settings;
+import d2o.core.Site;
+import d2o.core.Subrequest;
+import d2o.core.Transport;
+import d2o.core.service.Services;
+import d2o.http.Authority;
+import d2o.http.Body;
+import d2o.http.Headers;
+import d2o.http.Request;
+import d2o.http.Response;
+import d2o.loop.Loop;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+
+/**
+ * A server in memory for one request of a spec. The request runs as a subrequest of an exchange that never starts, so
+ * this transport gets only its hints. Confined to the loop.
+ */
+final class SpecServer implements Transport {
+    /** What answers the handler itself, {@code H2O.next} and {@code H2O.reprocess}. */
+    record Cast(Handler app, Handler next, Handler reprocess) {}
+
+    private static final int DECLINED = 399;
+
+    private final Cast cast;
+    private final Connection connection;
+    private final Subrequest subrequest;
+    private final List<Headers> hints = new ArrayList<>();
+
+    /** Takes ownership of the request's body. {@code receiver} owns the response. */
+    SpecServer(Loop loop, Cast cast, String mount, String client, Request request, Consumer<Response> receiver) {
+        this.cast = cast;
+        this.connection = new Connection(
+                1,
+                new Connection.Address(client, 49152),
+                new Connection.Address("127.0.0.1", Authority.defaultPort(request.scheme())),
+                null,
+                System.nanoTime());
+        Exchange parent = new Exchange(loop, router(mount, request), this, request.withBody(Body.EMPTY));
+        this.subrequest = new Subrequest(parent, connection, Map.of(), request, receiver);
+    }
+
+    void start() {
+        subrequest.next();
+    }
+
+    /** The client leaves. */
+    void cancel() {
+        subrequest.cancel();
+    }
+
+    Exchange exchange() {
+        return subrequest.exchange();
+    }
+
+    List<Headers> hints() {
+        return List.copyOf(hints);
+    }
+
+    @Override
+    public Connection connection() {
+        return connection;
+    }
+
+    @Override
+    public void inform(int status, Headers headers) {
+        hints.add(headers);
+    }
+
+    @Override
+    public void send(Response response) {
+        throw new AssertionError("the parent exchange never starts");
+    }
+
+    private Router router(String mount, Request request) {
+        Settings settings = Settings.DEFAULTS
+                .with(CoreSettings.EMIT_REQUEST_ERRORS, false)
+                .with(CoreSettings.SEND_INFORMATIONAL, CoreSettings.Informational.ALL)
+                .with(CoreSettings.REMOTE_HANDLER, cast.reprocess());
+        Route mounted = new Route(mount, settings, List.of(this::enter, this::fallThrough), List.of());
+        Route elsewhere = new Route("/", settings, List.of(this::enterElsewhere), List.of());
+        Authority name = Authority.parse(request.authority());
+        Host host = new Host(name == null ? new Authority("default", -1) : name, settings, List.of(mounted), elsewhere);
+        return new Router(new Site(settings, List.of(host), host, new Services()), List.of(host));
+    }
+
+    private void enter(Exchange exchange) {
+        (exchange.isDelegated() ? cast.reprocess() : cast.app()).handle(exchange);
+    }
+
+    private void enterElsewhere(Exchange exchange) {
+        if (exchange.isDelegated()) cast.reprocess().handle(exchange);
+        else exchange.next();
+    }
+
+    private void fallThrough(Exchange exchange) {
+        if (exchange.equals(exchange())) exchange.respond(Response.empty(DECLINED));
+        else if (exchange.isDelegated()) exchange.next();
+        else cast.next().handle(exchange);
+    }
+}

@@ -1,0 +1,82 @@
+package d2o.ruby.runtime;
+
+import static java.util.Objects.requireNonNull;
+
+import d2o.net.AddressRange;
+import d2o.net.AddressSet;
+import d2o.net.IpAddresses;
+import d2o.net.TrustedProxies;
+import d2o.ruby.interop.RubyStrings;
+import java.net.InetAddress;
+import org.jruby.Ruby;
+import org.jruby.RubyClass;
+import org.jruby.RubyHash;
+import org.jruby.RubyModule;
+import org.jruby.RubyObject;
+import org.jruby.anno.JRubyMethod;
+import org.jruby.api.Convert;
+import org.jruby.api.Create;
+import org.jruby.api.Define;
+import org.jruby.api.Error;
+import org.jruby.runtime.ThreadContext;
+import org.jruby.runtime.builtin.IRubyObject;
+
+/** The part of {@code H2O} that deals with IP addresses. */
+public final class AddressMethods {
+    private static final String KEY = "d2o.trusted-proxies";
+
+    private AddressMethods() {}
+
+    static void define(ThreadContext context, TrustedProxies proxies) {
+        context.runtime.getObject().setInternalVariable(KEY, proxies);
+        RubyModule h2o = Define.defineModule(context, "H2O").defineMethods(context, AddressMethods.class);
+        h2o.defineClassUnder(context, "AddressSet", context.runtime.getObject(), RubyAddressSet::new)
+                .defineMethods(context, RubyAddressSet.class);
+    }
+
+    /** Who made the request, as far as {@code trusted-proxies} vouch for it. Empty if nobody knows. */
+    @JRubyMethod(name = "client_address", meta = true)
+    public static IRubyObject clientAddress(ThreadContext context, IRubyObject self, IRubyObject env) {
+        RubyHash keys = env.convertToHash();
+        String peer = RubyStrings.octets(keys.op_aref(context, Create.newString(context, "REMOTE_ADDR")));
+        String forwardedFor =
+                RubyStrings.octets(keys.op_aref(context, Create.newString(context, "HTTP_X_FORWARDED_FOR")));
+        var proxies =
+                (TrustedProxies) requireNonNull(context.runtime.getObject().getInternalVariable(KEY));
+        return RubyStrings.text(context.runtime, forwardedFor.isEmpty() ? peer : proxies.client(peer, forwardedFor));
+    }
+
+    /** The 4 or 16 bytes of an address; nil for any other text. */
+    @JRubyMethod(name = "pack_address", meta = true)
+    public static IRubyObject packAddress(ThreadContext context, IRubyObject self, IRubyObject text) {
+        InetAddress address = IpAddresses.parse(RubyStrings.octets(text));
+        return address == null ? context.nil : RubyStrings.binary(context.runtime, address.getAddress());
+    }
+
+    /** {@code H2O::AddressSet}, which {@code trie_addr.rb} is made of. */
+    @SuppressWarnings("serial")
+    public static final class RubyAddressSet extends RubyObject {
+        private final AddressSet set = new AddressSet();
+
+        RubyAddressSet(Ruby runtime, RubyClass type) {
+            super(runtime, type);
+        }
+
+        @JRubyMethod
+        public IRubyObject add(ThreadContext context, IRubyObject text) {
+            AddressRange range = AddressRange.parse(RubyStrings.octets(text));
+            if (range == null) {
+                throw Error.argumentError(
+                        context, "expected an IP address or a CIDR range, got " + text.inspect(context));
+            }
+            set.add(range);
+            return this;
+        }
+
+        @JRubyMethod(name = "include?")
+        public IRubyObject includes(ThreadContext context, IRubyObject text) {
+            InetAddress address = IpAddresses.parse(RubyStrings.octets(text));
+            return Convert.asBoolean(context, address != null && set.contains(address));
+        }
+    }
+}

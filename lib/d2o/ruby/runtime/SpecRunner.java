@@ -1,0 +1,100 @@
+package d2o.ruby.runtime;
+
+import d2o.config.Scope;
+import d2o.core.service.Services;
+import d2o.http.Failure;
+import d2o.loop.ErrorLog;
+import d2o.loop.IoTransport;
+import d2o.loop.Platform;
+import d2o.ruby.fiber.FiberPool;
+import d2o.ruby.fiber.FiberPool.Concurrency;
+import d2o.ruby.fiber.Job;
+import d2o.ruby.interop.Blocks;
+import d2o.ruby.rack.SpecRequest;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jruby.api.Create;
+import org.jruby.runtime.Block;
+import org.jruby.runtime.Helpers;
+import org.jruby.runtime.ThreadContext;
+import org.jruby.runtime.builtin.IRubyObject;
+
+/** Runs minitest specs on a pooled Fiber of one event loop, as a handler would run. */
+public final class SpecRunner extends Job {
+    /** Generous, as it must also cover the loading of libraries in a cold JVM. */
+    private static final Duration TIMEOUT = Duration.ofMinutes(2);
+
+    private final List<String> paths;
+    private final List<String> options;
+    private final CompletableFuture<Boolean> passed = new CompletableFuture<>();
+
+    private SpecRunner(FiberPool fibers, List<String> paths, List<String> options) {
+        super(fibers, fibers.home(), TIMEOUT);
+        this.paths = paths;
+        this.options = options;
+    }
+
+    /**
+     * Returns whether there were specs, and all of them passed.
+     *
+     * @param options minitest's own
+     */
+    public static boolean run(List<String> paths, List<String> options, ErrorLog log) {
+        Scope defaults = new Scope(List.of());
+        Interpreters interpreters = Interpreters.of(defaults);
+        Services services = defaults.services();
+        try (Platform platform = new Platform(IoTransport.NIO, 1, log)) {
+            try {
+                services.start(platform);
+                FiberPool fibers = interpreters
+                        .boot(Concurrency.TAKING_TURNS, platform.loops().getFirst())
+                        .fibers();
+                SpecRunner specs = new SpecRunner(fibers, paths, options);
+                fibers.home().execute(() -> fibers.submit(specs));
+                return specs.passed.join();
+            } finally {
+                services.close();
+            }
+        }
+    }
+
+    @Override
+    protected void run(ThreadContext context) {
+        SpecRequest.define(context, TIMEOUT);
+        context.runtime.getLoadService().require("d2o/spec");
+        Block afterLoading = Blocks.of(context, (inner, _) -> {
+            ScriptVisibility.openPrivateMethods(inner);
+            return inner.nil;
+        });
+        IRubyObject runner = context.runtime.getClassFromPath("H2O::Spec");
+        IRubyObject result = Helpers.invoke(
+                context, runner, "run", strings(context, paths), strings(context, options), afterLoading);
+        passed.complete(result.isTrue());
+    }
+
+    @Override
+    protected void fail(Failure failure) {
+        if (passed.isDone()) return;
+        loop().platform().errorLog().log(failure.detail());
+        passed.complete(false);
+    }
+
+    @Override
+    protected boolean shouldBeQuick() {
+        return false;
+    }
+
+    @Override
+    public String describe() {
+        return "the specs";
+    }
+
+    private static IRubyObject strings(ThreadContext context, List<String> texts) {
+        return Create.newArray(
+                context,
+                texts.stream()
+                        .<IRubyObject>map(text -> Create.newString(context, text))
+                        .toList());
+    }
+}

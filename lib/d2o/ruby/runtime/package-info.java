@@ -1,0 +1,5 @@
+/** JRuby runtimes, and the directives that load scripts into them. */
+@NullMarked
+package d2o.ruby.runtime;
+
+import org.jspecify.annotations.NullMarked;

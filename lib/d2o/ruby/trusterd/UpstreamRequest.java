@@ -1,0 +1,77 @@
+package d2o.ruby.trusterd;
+
+import d2o.client.Client;
+import d2o.client.ClientOptions;
+import d2o.core.Exchange;
+import d2o.http.Body;
+import d2o.http.Failure;
+import d2o.http.Headers;
+import d2o.http.Request;
+import d2o.http.Response;
+import d2o.http.Target;
+import d2o.http.Url;
+import java.util.List;
+
+/** Sends one request to its upstream and brings back the answer, with Trusterd's edits. Confined to the loop. */
+final class UpstreamRequest implements Client.Listener {
+    private final RequestContext requestContext;
+    private final UpstreamTarget upstream;
+    private final Url url;
+
+    UpstreamRequest(RequestContext requestContext, UpstreamTarget upstream) {
+        this.requestContext = requestContext;
+        this.upstream = upstream;
+        this.url = upstream.url();
+    }
+
+    void start() {
+        Exchange exchange = requestContext.exchange;
+        Request request = new Request(
+                requestContext.request.method(),
+                url.scheme(),
+                url.authority().toString(),
+                Target.of(url.target()),
+                upstream.version,
+                headers(),
+                requestContext.request.hasBody() ? exchange.keepBody().from(0) : Body.EMPTY);
+        ClientOptions options = upstream.options.withTimeout(upstream.timeout);
+        exchange.onEnd(requestContext.dispatcher.client.send(exchange.loop(), url, request, options, this)::cancel);
+    }
+
+    @Override
+    public void onResponse(Response response) {
+        Headers headers =
+                response.headers().removeHopByHop().set("via", requestContext.dispatcher.options.serverName());
+        int location = headers.indexOf("location");
+        if (location >= 0)
+            headers.setValue(location, rewrite(headers.value(location).toString()));
+        requestContext.isRelayed = true;
+        requestContext.exchange.respond(response);
+    }
+
+    @Override
+    public void onFailure(Failure failure) {
+        requestContext.exchange.fail(failure);
+    }
+
+    private Headers headers() {
+        Headers headers =
+                requestContext.request.headers().copy().removeHopByHop().remove("expect");
+        List<String> cookies = headers.getAll("cookie");
+        if (cookies.size() > 1) headers.set("cookie", String.join("; ", cookies));
+        return upstream.keepalive ? headers : headers.add("connection", "close");
+    }
+
+    /** A redirect of the upstream to itself must lead back here. */
+    private String rewrite(String location) {
+        try {
+            Url named = Url.parse(location);
+            if (!named.hasSameOrigin(url)) return location;
+            int fragment = location.indexOf('#');
+            return requestContext.request.scheme() + "://" + requestContext.request.authority() + named.target()
+                    + (fragment < 0 ? "" : location.substring(fragment));
+        } catch (IllegalArgumentException _) {
+            return location; // Relative, or of another scheme.
+        }
+    }
+}
