@@ -7,6 +7,8 @@ import static com.tngtech.archunit.core.domain.JavaModifier.PUBLIC;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static java.util.stream.Collectors.counting;
+import static java.util.stream.Collectors.groupingBy;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.JavaClass;
@@ -18,16 +20,26 @@ import org.jspecify.annotations.NullMarked;
 import org.junit.jupiter.api.Test;
 
 class ArchitectureTest {
-    private static final List<String> FEATURES = List.of("protocol", "handler", "filter", "ruby", "log");
+    private static final int MAX_CLASSES_PER_PACKAGE = 30;
 
     /** From the top down. */
     private static final List<List<String>> LAYERS = List.of(
             List.of("cli", "api"),
             List.of("server"),
-            FEATURES,
-            List.of("client", "tls", "config"),
+            List.of("ruby"),
+            List.of("handler", "filter"),
+            List.of("protocol", "log"),
+            List.of("cache"),
+            List.of("upstream", "store"),
+            List.of("client", "redis"),
+            List.of("dial"),
+            List.of("tls"),
+            List.of("config"),
             List.of("core"),
-            List.of("http", "net"));
+            List.of("body"),
+            List.of("loop"),
+            List.of("metrics"),
+            List.of("http", "net", "os"));
 
     private static final JavaClasses PRODUCT = new ClassFileImporter()
             .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_JARS)
@@ -48,18 +60,22 @@ class ArchitectureTest {
                     .should()
                     .dependOnClassesThat()
                     .resideInAnyPackage(packagesOf(LAYERS.subList(0, layer)))
+                    .allowEmptyShould(true)
                     .check(PRODUCT);
         }
     }
 
     @Test
-    void featuresDoNotUseEachOther() {
-        var inAFeature = resideInAnyPackage(packagesOf(List.of(FEATURES)));
-        slices().matching("d2o.(*)..")
-                .should()
-                .notDependOnEachOther()
-                .ignoreDependency(alwaysTrue(), not(inAFeature))
-                .check(PRODUCT.that(inAFeature));
+    void packagesOfOneLayerDoNotUseEachOther() {
+        for (List<String> layer : LAYERS) {
+            var inLayer = resideInAnyPackage(packagesOf(List.of(layer)));
+            slices().matching("d2o.(*)..")
+                    .should()
+                    .notDependOnEachOther()
+                    .ignoreDependency(alwaysTrue(), not(inLayer))
+                    .allowEmptyShould(true)
+                    .check(PRODUCT.that(inLayer));
+        }
     }
 
     @Test
@@ -69,7 +85,18 @@ class ArchitectureTest {
 
     @Test
     void packagesFormNoCycle() {
-        slices().matching("d2o.(*)..").should().beFreeOfCycles().check(PRODUCT);
+        slices().matching("d2o.(**)").should().beFreeOfCycles().check(PRODUCT);
+    }
+
+    /** A package that outgrows this has more than one job. */
+    @Test
+    void noPackageIsCrowded() {
+        assertThat(PRODUCT.stream()
+                        .filter(JavaClass::isTopLevelClass)
+                        .filter(type -> !type.getSimpleName().equals("package-info"))
+                        .collect(groupingBy(JavaClass::getPackageName, counting())))
+                .allSatisfy(
+                        (name, classes) -> assertThat(classes).as(name).isLessThanOrEqualTo(MAX_CLASSES_PER_PACKAGE));
     }
 
     @Test
