@@ -54,12 +54,16 @@ class TutorialTest {
             }
         }
 
-        assertThat(commandsTyped).isPositive().isEqualTo(page.lines().filter(line -> line.startsWith("$ ")).count());
+        assertThat(commandsTyped)
+                .isPositive()
+                .isEqualTo(page.lines().filter(line -> line.startsWith("$ ")).count());
     }
 
     private void save(String lead, String text) throws IOException {
         Matcher instruction = FILE_INSTRUCTION.matcher(lead);
-        assertThat(instruction.matches()).as("the page says where this goes:%n%s", text).isTrue();
+        assertThat(instruction.matches())
+                .as("the page says where this goes:%n%s", text)
+                .isTrue();
         Path file = folder.resolve(instruction.group("name"));
         Files.writeString(file, instruction.group("action").startsWith("Add") ? Files.readString(file) + text : text);
     }
