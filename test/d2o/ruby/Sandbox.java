@@ -36,7 +36,8 @@ public final class Sandbox implements AutoCloseable {
     }
 
     public Sandbox(String globalYaml, String morePaths) {
-        server = TestServer.withPaths(globalYaml, PATHS + morePaths);
+        // Tests leave handlers waiting for good, and a stop would give each its full time.
+        server = TestServer.withPaths("shutdown-timeout: 0.2\n" + globalYaml, PATHS + morePaths);
     }
 
     public TestServer server() {
