@@ -24,8 +24,8 @@ record JavaHandler(Handler handler, HandlerThreads workers) implements d2o.core.
         if (!exchange.request().hasBody()) return Content.Bytes.NONE;
         BodyStream stream =
                 new BodyStream(exchange.loop(), () -> exchange.keepBody().from(0));
-        exchange.onEnd(() -> stream.abandon(
-                requireNonNullElseGet(exchange.endCause(), () -> new IOException("its request has been answered"))));
+        exchange.onEnd(() -> stream.abandon(requireNonNullElseGet(
+                exchange.outcome().endCause(), () -> new IOException("its request has been answered"))));
         return new Content.Streamed(stream, exchange.request().body().length());
     }
 

@@ -4,7 +4,6 @@ import static io.netty.handler.codec.http.HttpHeaderNames.LOCATION;
 
 import d2o.body.Spool;
 import d2o.core.Timeline.Step;
-import d2o.http.Authority;
 import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.http.Headers;
@@ -12,7 +11,6 @@ import d2o.http.Octets;
 import d2o.http.Request;
 import d2o.http.Response;
 import d2o.http.Url;
-import d2o.loop.ConnectionMemory;
 import d2o.loop.Loop;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -27,96 +25,57 @@ import org.jspecify.annotations.Nullable;
  * One request on its way to a response, confined to its event loop. It ends exactly once, in {@link #end}, perhaps
  * before a handler has answered. Every method stays safe to call after that.
  */
-public final class Exchange implements Body.Meter {
-    private static final int MAX_ERRORS_KEPT = 16;
-
-    /** What an open request takes beside its head and its bodies, roughly. */
-    private static final int OVERHEAD_BYTES = 2048;
-
+public final class Exchange {
     private final Loop loop;
-    private final Router router;
     private final Transport transport;
     private final Request original;
-    private final boolean subrequest;
-    private final OpenExchanges.@Nullable Link link;
+    private final Routing routing;
+    private final RequestMemory memory;
+    private final Outcome outcome = new Outcome();
     private final Timeline timeline = new Timeline();
 
-    private Request request;
-    private Host host;
-    private Route route;
-    private List<Filter> filters;
-    private int nextHandler;
-    private int delegationsLeft;
-    private int reprocessesLeft;
-    private boolean delegated;
-    private boolean remote;
+    /** Null for a subrequest. */
+    private final OpenExchanges.@Nullable Link link;
 
+    private Request request;
     private @Nullable Map<String, String> variables;
     private @Nullable Map<Class<?>, Object> attachments;
     private @Nullable Trail trail;
     private @Nullable CarriedHeaders carriedHeaders;
     private @Nullable List<Runnable> endHooks;
     private @Nullable List<Runnable> releaseHooks;
-    private @Nullable List<String> errors;
-
-    private @Nullable Response firstResponse;
-    private @Nullable Response response;
-    private @Nullable ConnectionMemory connectionMemory;
-    private long heldBytes;
-    private long bytesSent;
     private boolean ended;
     private boolean retained;
     private boolean released;
-    private @Nullable Throwable endCause;
 
     /** Takes ownership of the request's body. Nothing happens before {@link #start}. */
     public Exchange(Loop loop, Router router, Transport transport, Request request) {
         this.loop = loop;
-        this.router = router;
         this.transport = transport;
         this.original = request;
-        this.host = router.hostFor(request);
+        this.routing = new Routing(router, request);
+        this.memory = new RequestMemory();
         this.request = request.authority().isEmpty()
-                ? request.withAuthority(host.name().toString())
+                ? request.withAuthority(routing.host().name().toString())
                 : request;
-        this.route = host.route(request.target().path());
-        this.filters = route.filters();
-        this.delegationsLeft = site().settings().get(CoreSettings.MAX_DELEGATIONS);
-        this.reprocessesLeft = site().settings().get(CoreSettings.MAX_REPROCESSES);
-        this.subrequest = false;
         this.link = OpenExchanges.ofThisLoop().add(this);
     }
 
     /** A subrequest, which starts out at the same place in the chain as its parent. */
     Exchange(Exchange parent, Transport transport, Map<String, String> variables, Request request) {
         this.loop = parent.loop;
-        this.router = parent.router;
         this.transport = transport;
         this.original = request;
         this.request = request;
-        this.host = parent.host;
-        this.remote = !parent.isOwnAuthority(request);
-        this.route = parent.route;
-        this.filters = List.of();
-        this.nextHandler = parent.nextHandler;
-        this.delegationsLeft = parent.delegationsLeft;
-        this.reprocessesLeft = parent.reprocessesLeft;
+        this.routing = new Routing(parent.routing, parent.request, request);
+        this.memory = parent.memory.forSubrequest();
         this.variables = new LinkedHashMap<>(variables);
         this.attachments = parent.attachments == null ? null : new HashMap<>(parent.attachments);
         this.trail = parent.trail;
-        this.connectionMemory = parent.connectionMemory;
-        this.subrequest = true;
         this.link = null;
     }
 
     // For transports.
-
-    /** Counts this request, and all that it comes to {@link #hold}, against its client's connection. */
-    public void chargeTo(ConnectionMemory connection) {
-        connectionMemory = connection;
-        hold(OVERHEAD_BYTES + original.headBytes());
-        original.body().reportTo(this);
-    }
 
     /** Runs the first handler. */
     public void start() {
@@ -126,25 +85,21 @@ public final class Exchange implements Body.Meter {
         if (!request.hasBody()) timeline.mark(Step.REQUEST_END, now);
         request = ForwardedHeaders.screened(this);
         enterRoute();
-        List<ExchangeObserver> observers = route.settings().get(CoreSettings.OBSERVERS);
+        List<ExchangeObserver> observers = route().settings().get(CoreSettings.OBSERVERS);
         for (int i = 0; i < observers.size(); i++) observers.get(i).started(this);
-        router.front().handle(this);
-    }
-
-    public void countSent(long bodyBytes) {
-        bytesSent += bodyBytes;
+        routing.router().front().handle(this);
     }
 
     /** Releases and logs. {@code cause} is null if the whole response was written. Later calls do nothing. */
     public void end(@Nullable Throwable cause) {
         assert loop.isCurrent();
         if (ended) return;
-        hold(-heldBytes);
+        memory.close();
         ended = true;
         if (link != null) link.remove();
-        endCause = cause;
+        outcome.ended(cause);
         List<ExchangeObserver> observers =
-                subrequest ? List.of() : route.settings().get(CoreSettings.OBSERVERS);
+                isSubrequest() ? List.of() : route().settings().get(CoreSettings.OBSERVERS);
         if (!observers.isEmpty()) timeline.mark(Step.END); // Nobody else is left to ask.
         if (cause != null) logFailure(Failure.of(cause));
         if (endHooks != null) endHooks.forEach(this::guarded);
@@ -163,8 +118,8 @@ public final class Exchange implements Body.Meter {
         if (!ended || released) return;
         released = true;
         if (releaseHooks != null) releaseHooks.forEach(this::guarded);
-        request.body().close(endCause);
-        original.body().close(endCause);
+        request.body().close(outcome.endCause());
+        original.body().close(outcome.endCause());
     }
 
     // The four ways in which a handler finishes.
@@ -173,8 +128,8 @@ public final class Exchange implements Body.Meter {
     public void respond(Response response) {
         assert loop.isCurrent();
         if (carriedHeaders != null) carriedHeaders.applyTo(response.headers());
-        if (firstResponse == null) firstResponse = response;
-        response.body().reportTo(this);
+        outcome.produced(response);
+        response.body().reportTo(memory);
         filter(0, response);
     }
 
@@ -196,16 +151,16 @@ public final class Exchange implements Body.Meter {
     public void next() {
         assert loop.isCurrent();
         if (ended) return;
-        if (nextHandler >= route.handlers().size()) {
+        if (!routing.hasNextHandler()) {
             fail(Failure.notFound());
             return;
         }
-        if (trail != null && trail.stopsAt(this, nextHandler)) {
+        if (trail != null && trail.stopsAt(this, routing.nextHandlerIndex())) {
             respond(Response.empty(204));
             return;
         }
         try {
-            route.handlers().get(nextHandler++).handle(this);
+            routing.takeNextHandler().handle(this);
         } catch (RuntimeException e) {
             fail(Failure.of(e));
         }
@@ -217,49 +172,39 @@ public final class Exchange implements Body.Meter {
      */
     public void reprocess(Request redirected) {
         Body former = request.body();
-        if (!former.equals(redirected.body())) onEnd(() -> former.close(endCause));
+        if (!former.equals(redirected.body())) onEnd(() -> former.close(outcome.endCause()));
         if (ended) {
-            redirected.body().close(endCause);
+            redirected.body().close(outcome.endCause());
             return;
         }
-        Host next = isOwnAuthority(redirected) ? host : router.configuredHost(redirected);
+        boolean allowed = routing.redirect(request, redirected);
         request = redirected;
-        if (delegationsLeft-- == 0) {
-            delegationsLeft = 0;
+        if (!allowed) {
             fail(Failure.server(502, "too many internal delegations", "too many internal delegations"));
             return;
         }
-        delegated = true;
+
         if (attachments != null) attachments.remove(ProxyOverride.class); // It was meant for the former path's proxy.
-        remote = next == null;
-        if (next == null) {
-            route = new Route(
-                    "/", route.settings(), List.of(site().settings().get(CoreSettings.REMOTE_HANDLER)), filters);
-        } else {
-            host = next;
-            route = next.route(redirected.target().path());
-        }
-        filters = route.filters();
-        nextHandler = 0;
+
         enterRoute();
         next();
     }
 
-    /** Starts a subrequest at host and path matching. When both budgets are spent, the delegations get the blame. */
+    /** Starts a subrequest at host and path matching. */
     void startOver(@Nullable Trail own) {
         trail = own;
-        if (reprocessesLeft == 0 && delegationsLeft > 0) {
+        if (!routing.countReprocess()) {
             fail(Failure.server(502, "too many internal reprocesses", "too many internal reprocesses"));
             return;
         }
-        reprocessesLeft = Math.max(0, reprocessesLeft - 1);
+
         reprocess(request);
     }
 
     /** As {@link #respond}, but after an internal redirect a further redirect is followed inside the server. */
     public void respondOrFollow(Response response) {
         int status = response.status();
-        boolean follows = delegated && status >= 301 && status <= 308 && status != 304;
+        boolean follows = routing.isDelegated() && status >= 301 && status <= 308 && status != 304;
         String location = follows ? response.headers().get(LOCATION) : null;
         if (location == null) {
             respond(response);
@@ -285,8 +230,9 @@ public final class Exchange implements Body.Meter {
 
     /** Sends a 1xx response, if the config and the client allow it. */
     public void inform(int status, Headers headers) {
-        if (ended || response != null || !ResponseRules.allowsInformational(site().settings(), original)) return;
-        for (Filter filter : filters) filter.filterInformational(this, headers);
+        if (ended || outcome.response() != null || !ResponseRules.allowsInformational(site().settings(), original))
+            return;
+        for (Filter filter : routing.filters()) filter.filterInformational(this, headers);
         transport.inform(status, headers);
     }
 
@@ -306,18 +252,10 @@ public final class Exchange implements Body.Meter {
     public Spool keepBody() {
         Spool spool = Spool.behind(request.body());
         if (spool != null) return spool;
-        Spool created = new Spool(loop, CoreSettings.spooling(site().settings()), request.body(), this);
-        onRelease(() -> created.close(endCause));
+        Spool created = new Spool(loop, CoreSettings.spooling(site().settings()), request.body(), memory);
+        onRelease(() -> created.close(outcome.endCause()));
         request = request.withBody(created.from(0));
         return created;
-    }
-
-    /** Counts memory that is kept for this request towards {@code max-client-memory}, at most until it ends. */
-    @Override
-    public void hold(long change) {
-        if (ended || connectionMemory == null) return;
-        heldBytes += change;
-        connectionMemory.add(change);
     }
 
     /** Runs {@code hook} when the exchange ends, or now if it has. This is how work in progress is cancelled. */
@@ -346,9 +284,8 @@ public final class Exchange implements Body.Meter {
 
     /** Writes an error-log entry that names this request. */
     public void logError(String message) {
-        if (errors == null) errors = new ArrayList<>(1);
-        if (errors.size() < MAX_ERRORS_KEPT) errors.add(message);
-        if (!route.settings().get(CoreSettings.EMIT_REQUEST_ERRORS)) return;
+        outcome.addError(message);
+        if (!route().settings().get(CoreSettings.EMIT_REQUEST_ERRORS)) return;
         String path = request.target().rawPath();
         String where = request.authority() + (path.length() > 200 ? path.substring(0, 200) + "..." : path);
         loop.platform().errorLog().log("in request " + Octets.toText(where) + ": " + message);
@@ -361,7 +298,7 @@ public final class Exchange implements Body.Meter {
     }
 
     public Site site() {
-        return router.site();
+        return routing.router().site();
     }
 
     public Transport transport() {
@@ -384,47 +321,28 @@ public final class Exchange implements Body.Meter {
 
     /** The current request's URL: the base for relative references. */
     public Url url() {
-        return host.urlOf(request);
+        return host().urlOf(request);
     }
 
     public Host host() {
-        return host;
-    }
-
-    /** The host that the client asked for, before any internal redirect. */
-    Host originalHost() {
-        return delegated ? router.hostFor(original) : host;
+        return routing.host();
     }
 
     public Route route() {
-        return route;
+        return routing.route();
+    }
+
+    public Routing routing() {
+        return routing;
+    }
+
+    public RequestMemory memory() {
+        return memory;
     }
 
     /** The normalised path after the route's key: empty, or starting with a slash. */
     public String pathBelowMount() {
-        return route.pathBelowMount(request.target());
-    }
-
-    /** The same part of the path as the client spelt it. */
-    public String rawPathBelowMount() {
-        return route.rawPathBelowMount(request.target());
-    }
-
-    public boolean isDelegated() {
-        return delegated;
-    }
-
-    public int delegationsLeft() {
-        return delegationsLeft;
-    }
-
-    public int reprocessesLeft() {
-        return reprocessesLeft;
-    }
-
-    /** Lowers what is left of {@code max-delegations}; it never raises it. */
-    public void limitDelegations(int left) {
-        delegationsLeft = Math.min(delegationsLeft, left);
+        return route().pathBelowMount(request.target());
     }
 
     /** Request variables such as {@code REMOTE_USER}, as octets. Do not modify the map. */
@@ -453,18 +371,8 @@ public final class Exchange implements Body.Meter {
 
     // The outcome.
 
-    /** The status and headers that went to the client; null until then. */
-    public @Nullable Response response() {
-        return response;
-    }
-
-    /** The status and headers as first produced, before any internal redirect. */
-    public @Nullable Response firstResponse() {
-        return firstResponse;
-    }
-
-    public long bytesSent() {
-        return bytesSent;
+    public Outcome outcome() {
+        return outcome;
     }
 
     public Timeline timeline() {
@@ -476,45 +384,39 @@ public final class Exchange implements Body.Meter {
         return loop.clock().at(timeline.at(Step.REQUEST_BEGIN).orElseGet(System::nanoTime));
     }
 
-    public List<String> errors() {
-        return errors == null ? List.of() : errors;
-    }
-
     public boolean isEnded() {
         return ended;
     }
 
-    /** Why the exchange ended before its response was written; null if it did not. */
-    public @Nullable Throwable endCause() {
-        return endCause;
+    private boolean isSubrequest() {
+        return link == null;
     }
 
     private void filter(int index, Response response) {
-        if (ended || this.response != null) {
-            response.body().close(endCause);
+        List<Filter> filters = routing.filters();
+        if (ended || outcome.response() != null) {
+            response.body().close(outcome.endCause());
         } else if (index < filters.size()) {
             Consumer<Response> rest = filtered -> filter(index + 1, filtered);
             try {
                 filters.get(index).filter(this, response, rest);
             } catch (RuntimeException e) {
                 response.body().close(e);
-                filters = List.of();
+                routing.dropFilters();
                 fail(Failure.of(e));
             }
         } else {
             long now = System.nanoTime();
             timeline.mark(Step.RESPONSE_BEGIN, now);
-            this.response = subrequest ? response : ResponseRules.complete(this, response, now);
-            transport.send(this.response);
+            Response complete = isSubrequest() ? response : ResponseRules.complete(this, response, now);
+            outcome.sent(complete);
+            transport.send(complete);
         }
     }
 
-    private boolean isOwnAuthority(Request redirected) {
-        return !remote && url().authority().equals(Authority.parse(redirected.authority()));
-    }
-
     private void enterRoute() {
-        Map<String, String> configured = route.settings().get(CoreSettings.VARIABLES);
+        List<Filter> filters = routing.filters();
+        Map<String, String> configured = route().settings().get(CoreSettings.VARIABLES);
         if (!configured.isEmpty()) configured.forEach(this::setVariable);
         for (int i = 0; i < filters.size(); i++) filters.get(i).prepare(this);
     }

@@ -34,7 +34,8 @@ public final class LogVariables {
         return switch (name) {
             case "connection-id" ->
                 exchange -> Long.toString(exchange.connection().id());
-            case "error" -> exchange -> Octets.of(String.join("; ", exchange.errors()));
+            case "error" ->
+                exchange -> Octets.of(String.join("; ", exchange.outcome().errors()));
             case "request-header-count" -> ofRequest(Headers::size);
             case "request-header-text-bytes" -> ofRequest(Headers::textBytes);
             case "request-header-bytes" ->
@@ -86,7 +87,7 @@ public final class LogVariables {
 
     private static Fact ofResponse(Function<Headers, Integer> measure) {
         return exchange -> {
-            Response response = exchange.response();
+            Response response = exchange.outcome().response();
             return response == null ? null : measure.apply(response.headers()).toString();
         };
     }

@@ -34,7 +34,7 @@ final class FormatSpecifiers {
                 request(request -> request.method() + " " + request.target() + " "
                         + request.version().text());
             case "s" -> exchange -> Integer.toString(status(exchange, first));
-            case "b" -> exchange -> Long.toString(exchange.bytesSent());
+            case "b" -> exchange -> Long.toString(exchange.outcome().bytesSent());
             case "V" -> FormatSpecifiers::authority;
             case "v" -> exchange -> exchange.host().name().toString();
             case "l" -> _ -> null;
@@ -98,11 +98,11 @@ final class FormatSpecifiers {
     private static int status(Exchange exchange, boolean first) {
         Response response = response(exchange, first);
         if (response != null) return response.status();
-        Throwable cause = exchange.endCause();
+        Throwable cause = exchange.outcome().endCause();
         return (cause == null ? Failure.clientLeft() : Failure.of(cause)).status();
     }
 
     private static @Nullable Response response(Exchange exchange, boolean first) {
-        return first ? exchange.firstResponse() : exchange.response();
+        return first ? exchange.outcome().firstResponse() : exchange.outcome().response();
     }
 }

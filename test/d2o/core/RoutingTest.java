@@ -159,7 +159,10 @@ class RoutingTest {
         Answer answer = server.get("/raises");
         assertThat(answer.status()).isEqualTo(500);
         assertThat(answer.body()).isEqualTo("Internal Server Error");
-        assertThat(answer.exchange().errors()).singleElement().asString().contains("secret");
+        assertThat(answer.exchange().outcome().errors())
+                .singleElement()
+                .asString()
+                .contains("secret");
     }
 
     @Test

@@ -29,7 +29,7 @@ class LogFormatTest {
     void showsTheOriginalRequestAndItsErrorsAfterAnInternalRedirect() {
         Handler handler = exchange -> {
             exchange.logError("in \"" + exchange.request().target() + "\"\n");
-            if (exchange.isDelegated()) exchange.next();
+            if (exchange.routing().isDelegated()) exchange.next();
             else exchange.redirectInternally("/b", 302);
         };
         assertThat(line("%r %s %V %{error}x", handler))

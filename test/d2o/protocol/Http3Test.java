@@ -107,7 +107,7 @@ class Http3Test {
             Exchange exchange = SITE.awaitHeld();
             call.stopResponse();
             SITE.awaitAllEnded();
-            assertThat(Fixture.onLoop(exchange, exchange::endCause)).hasMessage("the client left");
+            assertThat(Fixture.onLoop(exchange, exchange.outcome()::endCause)).hasMessage("the client left");
         }
     }
 
@@ -210,7 +210,7 @@ class Http3Test {
             Exchange exchange = IMPATIENT.awaitHeld();
             gone.signal("KILL");
             IMPATIENT.awaitAllEnded();
-            assertThat(Fixture.onLoop(exchange, exchange::endCause)).hasMessage("the client left");
+            assertThat(Fixture.onLoop(exchange, exchange.outcome()::endCause)).hasMessage("the client left");
         }
     }
 

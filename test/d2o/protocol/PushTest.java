@@ -136,7 +136,8 @@ class PushTest {
             pushed.loop().execute(() -> pushed.fail(Failure.notFound()));
             assertThat(client.await(RST_STREAM, 2).error()).isEqualTo(CANCEL);
             assertThat(client.frames(HEADERS)).noneMatch(frame -> frame.stream() == 2);
-            assertThat(Fixture.onLoop(pushed, () -> pushed.response().headers().get("x-http2-push")))
+            assertThat(Fixture.onLoop(
+                            pushed, () -> pushed.outcome().response().headers().get("x-http2-push")))
                     .isEqualTo("cancelled");
         }
     }

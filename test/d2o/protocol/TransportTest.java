@@ -164,8 +164,8 @@ class TransportTest {
         Fixture.answer(exchange, "at last");
         assertThat(reply.join().body()).isEqualTo("at last");
         site.awaitAllEnded();
-        assertThat(Fixture.onLoop(exchange, exchange::bytesSent)).isEqualTo(7);
-        assertThat(Fixture.onLoop(exchange, exchange::endCause)).isNull();
+        assertThat(Fixture.onLoop(exchange, exchange.outcome()::bytesSent)).isEqualTo(7);
+        assertThat(Fixture.onLoop(exchange, exchange.outcome()::endCause)).isNull();
     }
 
     @EveryProtocol
@@ -175,7 +175,7 @@ class TransportTest {
             exchange = site.awaitHeld();
         }
         site.awaitAllEnded();
-        assertThat(Fixture.onLoop(exchange, exchange::endCause)).hasMessage("the client left");
+        assertThat(Fixture.onLoop(exchange, exchange.outcome()::endCause)).hasMessage("the client left");
     }
 
     @EveryProtocol

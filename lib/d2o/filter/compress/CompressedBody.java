@@ -52,7 +52,7 @@ final class CompressedBody implements Body, Body.Receiver {
 
     CompressedBody(Exchange exchange, Body source, ContentCoding coding, int quality) {
         this.loop = exchange.loop();
-        this.meter = exchange;
+        this.meter = exchange.memory();
         meter.hold(coding.encoderBytes);
         this.source = source;
         this.coding = coding;

@@ -84,7 +84,7 @@ public record ErrorDocs(Map<Integer, String> urls) implements Filter {
     /** After an internal redirect the request may name another server, but a relative URL still means this one. */
     private static Url base(Exchange exchange) {
         Url url = exchange.url();
-        if (!exchange.isDelegated()) return url;
+        if (!exchange.routing().isDelegated()) return url;
         return new Url(exchange.originalRequest().scheme(), exchange.host().name(), url.target());
     }
 

@@ -62,8 +62,10 @@ final class ForwardingRules {
             boolean keep = preserveHost || TunnelRules.isConnect(incoming);
             authority = keep ? incoming.authority() : backend.authority().toString();
         }
-        String path =
-                Target.join(backend.target(), PlainPath.of(exchange.rawPathBelowMount(), exchange.pathBelowMount()));
+        String path = Target.join(
+                backend.target(),
+                PlainPath.of(
+                        exchange.route().rawPathBelowMount(exchange.request().target()), exchange.pathBelowMount()));
         Target target = Target.of(path + incoming.target().querySuffix());
         return new Request(
                 incoming.method(), backend.scheme(), authority, target, Version.HTTP_1_1, headers, Body.EMPTY);

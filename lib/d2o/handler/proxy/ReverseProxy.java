@@ -62,7 +62,9 @@ final class ReverseProxy {
     /** After an internal redirect a 307 is followed inside the server, which sends the body once more. */
     private static Body body(Exchange exchange) {
         Request request = exchange.request();
-        return exchange.isDelegated() && request.hasBody() ? exchange.keepBody().from(0) : request.body();
+        return exchange.routing().isDelegated() && request.hasBody()
+                ? exchange.keepBody().from(0)
+                : request.body();
     }
 
     /** The header of the PROXY protocol, version 1. */

@@ -32,7 +32,7 @@ final class RequestTotals {
     private final Map<Span, Histogram> phases = new EnumMap<>(Span.class);
 
     void count(Exchange exchange) {
-        Response response = exchange.response();
+        Response response = exchange.outcome().response();
         byClass[response == null ? 0 : response.status() / 100 % 10]++;
         record(latency, Span.TOTAL.nanos(exchange));
     }

@@ -107,7 +107,7 @@ final class RequestTracker implements ExchangeObserver, Service, StatusReporter 
                 client == null ? "Unix socket" : client.host(),
                 Octets.toText(request.method() + " " + target),
                 request.version().text(),
-                exchange.response() == null ? "handling" : "sending",
+                exchange.outcome().response() == null ? "handling" : "sending",
                 (now - exchange.timeline().at(Step.REQUEST_BEGIN).orElse(now)) / 1_000_000);
     }
 }

@@ -46,7 +46,9 @@ final class Http1RequestBody implements Pipe.Source {
 
     /** While both sides stream, the client may well have little to say. */
     boolean isTooSlow(Exchange exchange) {
-        boolean duplex = pipe.length() == Body.UNKNOWN_LENGTH && !pipe.isClosed() && exchange.response() != null;
+        boolean duplex = pipe.length() == Body.UNKNOWN_LENGTH
+                && !pipe.isClosed()
+                && exchange.outcome().response() != null;
         return rate.isTooSlow(exchange, received, isAwaited() && !duplex, System.nanoTime());
     }
 

@@ -66,7 +66,7 @@ final class Http1ResponseWriter implements Pump.Sink, ChannelFutureListener {
             writeLast(region);
             body.close(null);
         } else if (whole != null) {
-            exchange.countSent(whole.readableBytes());
+            exchange.outcome().countSent(whole.readableBytes());
             writeLast(join(head, whole));
             body.close(null);
         } else {
@@ -101,7 +101,7 @@ final class Http1ResponseWriter implements Pump.Sink, ChannelFutureListener {
     @Override
     public void onChunk(ByteBuf chunk) {
         int size = chunk.readableBytes();
-        exchange.countSent(size);
+        exchange.outcome().countSent(size);
         if (delimiter != Delimiter.LAST_CHUNK) {
             write(chunk);
         } else if (size <= MAX_COPIED_BYTES) {
@@ -136,7 +136,7 @@ final class Http1ResponseWriter implements Pump.Sink, ChannelFutureListener {
     /** The last write has finished. */
     @Override
     public void operationComplete(ChannelFuture write) {
-        if (region != null) exchange.countSent(region.transferred());
+        if (region != null) exchange.outcome().countSent(region.transferred());
         exchange.end(write.isSuccess() ? null : FileBody.failureToSend(region, write.cause()));
         session.onResponseWritten(write.isSuccess());
     }

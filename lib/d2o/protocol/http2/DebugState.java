@@ -91,7 +91,7 @@ record DebugState(boolean withHpack) implements Handler {
             state.put("flowIn", session.decoder().flowController().windowSize(stream));
             state.put("flowOut", session.encoder().flowController().windowSize(stream));
             state.put("dataIn", transport.bytesReceived());
-            state.put("dataOut", transport.exchange().bytesSent());
+            state.put("dataOut", transport.exchange().outcome().bytesSent());
             state.put("created", transport.exchange().began().getEpochSecond());
             streams.put(Integer.toString(stream.id()), object(state));
         }

@@ -61,7 +61,7 @@ final class Http2ResponseWriter extends BodyWriter implements ChannelFutureListe
         session.writeHeaders(streamId, block, false, session.channel().newPromise());
         if (whole != null) {
             lastBytes = whole.readableBytes();
-            exchange.hold(lastBytes);
+            exchange.memory().hold(lastBytes);
             session.writeData(streamId, whole, true, lastWrite());
             body.close(null);
         } else {
@@ -95,7 +95,7 @@ final class Http2ResponseWriter extends BodyWriter implements ChannelFutureListe
     /** The last write has finished. */
     @Override
     public void operationComplete(ChannelFuture write) {
-        if (write.isSuccess()) exchange.countSent(lastBytes);
+        if (write.isSuccess()) exchange.outcome().countSent(lastBytes);
         transport.onResponseWritten(write.isSuccess());
     }
 

@@ -235,7 +235,7 @@ final class Http2Transport implements Transport {
     }
 
     private boolean isRejected() {
-        Response response = exchange.response();
+        Response response = exchange.outcome().response();
         return refused || (response != null && response.status() >= 400);
     }
 

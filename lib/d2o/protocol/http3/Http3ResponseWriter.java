@@ -60,7 +60,7 @@ final class Http3ResponseWriter extends BodyWriter {
     }
 
     boolean hasStalled(Duration limit, long now) {
-        long sent = transport.exchange().bytesSent();
+        long sent = transport.exchange().outcome().bytesSent();
         if (sent != sentAtLastCheck) stall.noteProgress();
         sentAtLastCheck = sent;
         return stall.hasOutlasted(limit, hasUnwritten() || (allQueued && !transport.isAnswered()), now);

@@ -152,7 +152,7 @@ final class Http3Transport implements Transport {
     }
 
     private boolean isRejected() {
-        Response response = exchange.response();
+        Response response = exchange.outcome().response();
         return refused || (response != null && response.status() >= 400);
     }
 }

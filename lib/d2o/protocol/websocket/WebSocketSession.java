@@ -233,7 +233,7 @@ public final class WebSocketSession implements Pump.Sink, Pipe.Source, FrameCode
 
     private void countReceived() {
         long held = (codec == null ? 0 : codec.heldBytes()) + inboxWeight.get() + weightInHand;
-        exchange.hold(held - receivedBytesHeld);
+        exchange.memory().hold(held - receivedBytesHeld);
         receivedBytesHeld = held;
     }
 

@@ -40,7 +40,7 @@ public abstract class BodyWriter implements Pump.Sink {
     /** Takes ownership of {@code body}. */
     protected final void pump(Body body) {
         if (exchange.isEnded()) {
-            body.close(exchange.endCause());
+            body.close(exchange.outcome().endCause());
             return;
         }
         pump = new Pump(body, this);
@@ -52,13 +52,13 @@ public abstract class BodyWriter implements Pump.Sink {
         int size = chunk.readableBytes();
         unwrittenBytes += size + WRITE_OVERHEAD;
         backlog.add(size + WRITE_OVERHEAD);
-        exchange.hold(size + WRITE_OVERHEAD);
+        exchange.memory().hold(size + WRITE_OVERHEAD);
         return channel.newPromise().addListener(write -> {
             backlog.add(-size - WRITE_OVERHEAD);
-            exchange.hold(-size - WRITE_OVERHEAD);
+            exchange.memory().hold(-size - WRITE_OVERHEAD);
             if (!write.isSuccess()) return;
             unwrittenBytes -= size + WRITE_OVERHEAD;
-            exchange.countSent(size);
+            exchange.outcome().countSent(size);
             requireNonNull(pump).run();
         });
     }

@@ -78,7 +78,7 @@ public abstract class DataFrameReader implements Pipe.Source {
             return;
         }
         if (batch == null) batch = allocator.buffer(data.readableBytes());
-        exchange().hold(data.readableBytes());
+        exchange().memory().hold(data.readableBytes());
         if (batch.writeBytes(data).readableBytes() >= BATCH_BYTES) writeBatch();
     }
 
@@ -108,7 +108,9 @@ public abstract class DataFrameReader implements Pipe.Source {
 
     /** Both sides stream, as in a tunnel or in gRPC, and the client may well just listen for a while. */
     private boolean isConversation() {
-        return pipe.length() == Body.UNKNOWN_LENGTH && !discarding && exchange().response() != null;
+        return pipe.length() == Body.UNKNOWN_LENGTH
+                && !discarding
+                && exchange().outcome().response() != null;
     }
 
     /** What a tunnel carries is no request body, unless a handler keeps it as one. */
@@ -121,7 +123,7 @@ public abstract class DataFrameReader implements Pipe.Source {
         ByteBuf full = batch;
         batch = null;
         if (full == null) return;
-        exchange().hold(-full.readableBytes());
+        exchange().memory().hold(-full.readableBytes());
         pipe.write(full);
     }
 }

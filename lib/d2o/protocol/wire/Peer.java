@@ -21,7 +21,7 @@ public record Peer(Loop loop, Supplier<Router> routers, Connection connection, C
     /** Takes ownership of the request's body. */
     public Exchange newExchange(Transport transport, Request request) {
         Exchange exchange = new Exchange(loop, routers.get(), transport, request);
-        exchange.chargeTo(connectionMemory);
+        exchange.memory().chargeTo(connectionMemory, request);
         return exchange;
     }
 

@@ -49,6 +49,6 @@ public final class SendQueue {
 
     private void count(int change) {
         buffers += change;
-        exchange.hold((long) change * BUFFER_OVERHEAD);
+        exchange.memory().hold((long) change * BUFFER_OVERHEAD);
     }
 }

@@ -117,7 +117,7 @@ public final class AppRequests {
                     body.get());
             Subrequest subrequest = new Subrequest(parent, connection, variables, request, fetched::arrived);
             fetched.started(subrequest::cancel);
-            subrequest.exchange().limitDelegations(delegations);
+            subrequest.exchange().routing().limitDelegations(delegations);
             if (!reprocess) subrequest.next();
             else if (trail == null) subrequest.reprocess();
             else subrequest.reprocess(trail);

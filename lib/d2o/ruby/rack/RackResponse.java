@@ -5,16 +5,13 @@ import static org.jruby.api.Error.typeError;
 
 import d2o.core.Exchange;
 import d2o.core.Preloads;
-import d2o.core.ProxyOverride;
 import d2o.http.Body;
 import d2o.http.Headers;
 import d2o.http.Response;
-import d2o.http.Url;
 import d2o.ruby.interop.Blocks;
 import d2o.ruby.interop.RubyStrings;
 import io.netty.util.AsciiString;
 import java.util.Arrays;
-import java.util.Locale;
 import java.util.regex.Pattern;
 import org.jruby.RubyArray;
 import org.jruby.RubyFixnum;
@@ -32,17 +29,11 @@ final class RackResponse {
     private static final int SWITCHING = 101;
     private static final int DECLINED = 399;
     private static final Pattern LENGTH = Pattern.compile("\\d{1,18}");
-    private static final String FALLTHRU = "x-fallthru-";
-    private static final String VARIABLE = FALLTHRU + "set-";
-    private static final String PROXY_URL = FALLTHRU + "proxy-url";
-    private static final String PROXY_HEADER = FALLTHRU + "proxy-header-";
 
     private final RackCall call;
     private final int status;
     private final Headers headers = new Headers();
-    private @Nullable Headers variables;
-    private @Nullable Headers proxyHeaders;
-    private @Nullable Url proxyUrl;
+    private @Nullable Fallthrough fallthrough;
     private @Nullable IRubyObject webSocket;
     private long declaredLength = Body.UNKNOWN_LENGTH;
     private boolean lengthWasReceived;
@@ -91,8 +82,9 @@ final class RackResponse {
                 throw argumentError(context, "invalid content-length " + value.inspect(context));
             declaredLength = Long.parseLong(digits);
             lengthWasReceived = value instanceof RackHeaders.ReceivedLength;
-        } else if (name.startsWith(FALLTHRU)) {
-            addInstruction(context, name, value);
+        } else if (Fallthrough.isInstruction(name)) {
+            if (fallthrough == null) fallthrough = new Fallthrough();
+            fallthrough.add(context, name, value);
         } else if (name.startsWith("rack.")) {
             if (name.contentEquals("rack.websocket")) webSocket = value;
         } else if (name.contentEquals("transfer-encoding")) {
@@ -100,26 +92,6 @@ final class RackResponse {
                     && RubyStrings.octets(value).equalsIgnoreCase("chunked");
         } else if (!Headers.isHopByHop(name)) {
             RackHeaders.add(context, headers, name, value);
-        }
-    }
-
-    /** Headers that speak to the next handler, and never reach the client. */
-    private void addInstruction(ThreadContext context, AsciiString name, IRubyObject value) {
-        if (name.startsWith(VARIABLE)) {
-            if (variables == null) variables = new Headers();
-            String variable =
-                    name.toString(VARIABLE.length()).toUpperCase(Locale.ROOT).replace('-', '_');
-            variables.add(variable, RubyStrings.octets(value));
-        } else if (name.startsWith(PROXY_HEADER)) {
-            if (proxyHeaders == null) proxyHeaders = new Headers();
-            RackHeaders.add(context, proxyHeaders, name.subSequence(PROXY_HEADER.length()), value);
-        } else if (name.contentEquals(PROXY_URL)) {
-            proxyUrl = HttpRequests.parseUrl(context, value);
-        } else {
-            throw argumentError(
-                    context,
-                    "unknown header " + name + "; expected " + VARIABLE + "*, " + PROXY_URL + " or " + PROXY_HEADER
-                            + "*");
         }
     }
 
@@ -225,23 +197,13 @@ final class RackResponse {
         Exchange exchange = call.exchange();
         if (edits != null) edits.applyTo(exchange);
         applyCommon(exchange);
-        if (proxyUrl != null || proxyHeaders != null)
-            exchange.attach(override(exchange.attachment(ProxyOverride.class)));
+        if (fallthrough != null) fallthrough.instructNextHandlers(exchange);
         exchange.carry(headers);
         exchange.next();
     }
 
     private void applyCommon(Exchange exchange) {
-        if (variables != null)
-            variables.forEach((name, value) -> exchange.setVariable(name.toString(), value.toString()));
+        if (fallthrough != null) fallthrough.setVariables(exchange);
         Preloads.push(exchange, headers);
-    }
-
-    /** Several scripts in one chain add to what the earlier ones asked for. */
-    private ProxyOverride override(@Nullable ProxyOverride earlier) {
-        Headers own = proxyHeaders == null ? new Headers() : proxyHeaders;
-        if (earlier == null) return new ProxyOverride(proxyUrl, own);
-        Headers merged = earlier.headers().copy().removeIf(own::contains).addAll(own);
-        return new ProxyOverride(proxyUrl == null ? earlier.backend() : proxyUrl, merged);
     }
 }

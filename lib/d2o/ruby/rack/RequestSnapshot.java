@@ -30,7 +30,7 @@ record RequestSnapshot(
                 exchange.route(),
                 exchange.connection(),
                 variables.isEmpty() ? Map.of() : new LinkedHashMap<>(variables),
-                exchange.delegationsLeft(),
-                exchange.reprocessesLeft());
+                exchange.routing().delegationsLeft(),
+                exchange.routing().reprocessesLeft());
     }
 }

@@ -76,7 +76,8 @@ public final class SpecRequest extends RubyObject {
 
     @JRubyMethod
     public IRubyObject errors(ThreadContext context) {
-        List<String> errors = ask(context, each -> List.copyOf(each.exchange().errors()));
+        List<String> errors =
+                ask(context, each -> List.copyOf(each.exchange().outcome().errors()));
         return array(context, errors, error -> Create.newString(context, error));
     }
 

@@ -96,17 +96,17 @@ final class SpecServer implements Transport {
     }
 
     private void enter(Exchange exchange) {
-        (exchange.isDelegated() ? cast.reprocess() : cast.app()).handle(exchange);
+        (exchange.routing().isDelegated() ? cast.reprocess() : cast.app()).handle(exchange);
     }
 
     private void enterElsewhere(Exchange exchange) {
-        if (exchange.isDelegated()) cast.reprocess().handle(exchange);
+        if (exchange.routing().isDelegated()) cast.reprocess().handle(exchange);
         else exchange.next();
     }
 
     private void fallThrough(Exchange exchange) {
         if (exchange.equals(exchange())) exchange.respond(Response.empty(DECLINED));
-        else if (exchange.isDelegated()) exchange.next();
+        else if (exchange.routing().isDelegated()) exchange.next();
         else cast.next().handle(exchange);
     }
 }

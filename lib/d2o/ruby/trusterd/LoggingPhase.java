@@ -15,9 +15,9 @@ final class LoggingPhase extends Phases {
         if (requestContext.callbacks.logging() == null) return;
         requestContext.exchange.onEnd(() -> {
             if (!requestContext.needsLogging) return;
-            Response sent = requestContext.exchange.response();
+            Response sent = requestContext.exchange.outcome().response();
             requestContext.status = sent == null ? Failure.clientLeft().status() : sent.status();
-            requestContext.contentLength = requestContext.exchange.bytesSent();
+            requestContext.contentLength = requestContext.exchange.outcome().bytesSent();
             requestContext.isSent = true;
             requestContext.workerContext.fibers.submit(new LoggingPhase(requestContext));
         });

@@ -1,0 +1,126 @@
+package d2o.core;
+
+import d2o.http.Authority;
+import d2o.http.Request;
+import java.util.List;
+
+/** Where an exchange stands: its host and route, its place among their handlers, and its internal redirects. */
+public final class Routing {
+    private final Router router;
+    private Host host;
+    private Route route;
+    private List<Filter> filters;
+    private int nextHandler;
+    private int delegationsLeft;
+    private int reprocessesLeft;
+    private boolean delegated;
+
+    /** Whether the request names a host that is not ours. */
+    private boolean remote;
+
+    Routing(Router router, Request request) {
+        this.router = router;
+        this.host = router.hostFor(request);
+        this.route = host.route(request.target().path());
+        this.filters = route.filters();
+        this.delegationsLeft = router.site().settings().get(CoreSettings.MAX_DELEGATIONS);
+        this.reprocessesLeft = router.site().settings().get(CoreSettings.MAX_REPROCESSES);
+    }
+
+    /** For a subrequest, which starts out at the same place as its parent and leaves the filters to it. */
+    Routing(Routing parent, Request parentRequest, Request request) {
+        this.router = parent.router;
+        this.host = parent.host;
+        this.route = parent.route;
+        this.filters = List.of();
+        this.nextHandler = parent.nextHandler;
+        this.delegationsLeft = parent.delegationsLeft;
+        this.reprocessesLeft = parent.reprocessesLeft;
+        this.remote = !parent.staysOnHost(parentRequest, request);
+    }
+
+    /** Whether there has been an internal redirect. */
+    public boolean isDelegated() {
+        return delegated;
+    }
+
+    public int delegationsLeft() {
+        return delegationsLeft;
+    }
+
+    public int reprocessesLeft() {
+        return reprocessesLeft;
+    }
+
+    /** Lowers what is left of {@code max-delegations}; it never raises it. */
+    public void limitDelegations(int left) {
+        delegationsLeft = Math.min(delegationsLeft, left);
+    }
+
+    Router router() {
+        return router;
+    }
+
+    Host host() {
+        return host;
+    }
+
+    /** The host that the client asked for, before any internal redirect. */
+    Host originalHost(Request original) {
+        return delegated ? router.hostFor(original) : host;
+    }
+
+    Route route() {
+        return route;
+    }
+
+    List<Filter> filters() {
+        return filters;
+    }
+
+    void dropFilters() {
+        filters = List.of();
+    }
+
+    int nextHandlerIndex() {
+        return nextHandler;
+    }
+
+    boolean hasNextHandler() {
+        return nextHandler < route.handlers().size();
+    }
+
+    Handler takeNextHandler() {
+        return route.handlers().get(nextHandler++);
+    }
+
+    /** Starts over at host and path matching. False if {@code max-delegations} is spent. */
+    boolean redirect(Request from, Request to) {
+        if (delegationsLeft == 0) return false;
+        delegationsLeft--;
+        delegated = true;
+        Host next = staysOnHost(from, to) ? host : router.configuredHost(to);
+        remote = next == null;
+        if (next == null) {
+            Handler proxy = router.site().settings().get(CoreSettings.REMOTE_HANDLER);
+            route = new Route("/", route.settings(), List.of(proxy), filters);
+        } else {
+            host = next;
+            route = next.route(to.target().path());
+        }
+        filters = route.filters();
+        nextHandler = 0;
+        return true;
+    }
+
+    /** False if {@code max-reprocesses} is spent. When both budgets are, the delegations get the blame. */
+    boolean countReprocess() {
+        if (reprocessesLeft == 0) return delegationsLeft == 0;
+        reprocessesLeft--;
+        return true;
+    }
+
+    private boolean staysOnHost(Request from, Request to) {
+        return !remote && host.urlOf(from).authority().equals(Authority.parse(to.authority()));
+    }
+}
