@@ -1,7 +1,6 @@
 package d2o.filter.compress;
 
 import static io.netty.handler.codec.http.HttpHeaderNames.ACCEPT_RANGES;
-import static io.netty.handler.codec.http.HttpHeaderNames.CACHE_CONTROL;
 import static io.netty.handler.codec.http.HttpHeaderNames.CONTENT_ENCODING;
 import static io.netty.handler.codec.http.HttpHeaderNames.CONTENT_TYPE;
 import static io.netty.handler.codec.http.HttpHeaderNames.ETAG;
@@ -12,6 +11,7 @@ import d2o.core.Exchange;
 import d2o.core.Filter;
 import d2o.http.AcceptEncoding;
 import d2o.http.Body;
+import d2o.http.CacheControl;
 import d2o.http.Headers;
 import d2o.http.Request;
 import d2o.http.Response;
@@ -64,7 +64,7 @@ record Compression(Map<ContentCoding, Integer> qualities, long minimumSize, Mime
         int status = response.status();
         return (status == 200 || status == 206 || status == 304)
                 && !response.headers().contains(CONTENT_ENCODING)
-                && !response.headers().hasToken(CACHE_CONTROL, "no-transform");
+                && !CacheControl.of(response.headers()).has("no-transform");
     }
 
     /** A 206 or 304 does not tell the size, nor always the type, and then gets the benefit of the doubt. */

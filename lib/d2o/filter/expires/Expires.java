@@ -11,6 +11,7 @@ import d2o.config.Node;
 import d2o.core.Exchange;
 import d2o.core.Filter;
 import d2o.core.Setting;
+import d2o.http.CacheControl;
 import d2o.http.Headers;
 import d2o.http.Response;
 import java.time.Duration;
@@ -23,7 +24,6 @@ import java.util.regex.Pattern;
 
 /** Adds a {@code max-age} to the responses that caches may keep. */
 public final class Expires implements Filter {
-    private static final String MAX_AGE = "max-age=";
     private static final Pattern PERIOD = Pattern.compile("(\\d{1,10})\\s*(second|minute|hour|day|month|year)s?");
     private static final Set<Integer> STATUSES = Set.of(200, 201, 204, 206, 301, 302, 303, 304, 307);
     private static final Setting<Optional<Filter>> FILTER = Setting.withDefault(Optional.empty());
@@ -42,7 +42,7 @@ public final class Expires implements Filter {
     private final String maxAge;
 
     private Expires(Duration period) {
-        this.maxAge = MAX_AGE + period.toSeconds();
+        this.maxAge = "max-age=" + period.toSeconds();
     }
 
     private static Optional<Filter> parse(Node node) {
@@ -71,7 +71,6 @@ public final class Expires implements Filter {
 
     /** A cache may take a response with two of them for stale (RFC 9111, 4.2.1). */
     private static boolean hasMaxAge(Headers headers) {
-        return headers.tokens(CACHE_CONTROL).stream()
-                .anyMatch(token -> token.regionMatches(true, 0, MAX_AGE, 0, MAX_AGE.length()));
+        return CacheControl.of(headers).has("max-age");
     }
 }
