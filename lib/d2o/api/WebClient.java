@@ -6,6 +6,7 @@ import d2o.client.ClientSettings;
 import d2o.config.ConfigError;
 import d2o.config.Node;
 import d2o.config.Scope;
+import d2o.core.Fetcher;
 import d2o.core.service.Services;
 import d2o.http.Failure;
 import d2o.http.Url;
@@ -103,9 +104,9 @@ public final class WebClient implements AutoCloseable {
     }
 
     /** One request on its way. Confined to the loop, but for its outcome. */
-    private final class Call implements Client.Listener {
+    private final class Call implements Fetcher.Listener {
         final CompletableFuture<Response> outcome = new CompletableFuture<>();
-        private Client.@Nullable Call sent;
+        private Fetcher.@Nullable Call sent;
         private @Nullable BodyStream body;
 
         void start(Request request) {
@@ -120,7 +121,7 @@ public final class WebClient implements AutoCloseable {
                     request.fieldsToSend().remove("host"),
                     request.content().toBody(loop, workers));
             String host = request.fields().get("host");
-            sent = client.send(loop, url, host == null ? outgoing : outgoing.withAuthority(host), options, this);
+            sent = client.to(url, options).fetch(loop, host == null ? outgoing : outgoing.withAuthority(host), this);
         }
 
         void cancel() {

@@ -40,7 +40,7 @@ final class CallTraffic {
 
     /** The value of {@code %{name}x}. */
     @Nullable
-    String fact(String name) {
+    String logVariable(String name) {
         return switch (name) {
             case "proxy.request-bytes" -> Long.toString(requestHead + requestBody);
             case "proxy.request-bytes-header" -> Long.toString(requestHead);

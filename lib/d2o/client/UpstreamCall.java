@@ -1,7 +1,8 @@
 package d2o.client;
 
 import d2o.client.Client.Failover;
-import d2o.client.Client.Listener;
+import d2o.core.Fetcher;
+import d2o.core.Fetcher.Listener;
 import d2o.core.Timeline.Step;
 import d2o.http.Body;
 import d2o.http.Failure;
@@ -16,7 +17,7 @@ import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /** The life of one request to a backend, on any protocol: its timeouts, its retries and its response. */
-final class UpstreamCall implements Client.Call, Pipe.Source {
+final class UpstreamCall implements Fetcher.Call, Pipe.Source {
     private static final int MAX_RETRIES = 16;
     private static final int MAX_INFORMATIONAL = 32;
 
@@ -83,8 +84,8 @@ final class UpstreamCall implements Client.Call, Pipe.Source {
     }
 
     @Override
-    public @Nullable String fact(String name) {
-        return traffic.fact(name);
+    public @Nullable String logVariable(String name) {
+        return traffic.logVariable(name);
     }
 
     // For pools.
@@ -103,7 +104,7 @@ final class UpstreamCall implements Client.Call, Pipe.Source {
         if (state == State.DONE) return;
         Failure failure = fault.at(origin.origin(), reason);
         leavePool();
-        Failover failover = listener.onUnreachable(failure);
+        Failover failover = listener instanceof Client.FailoverListener other ? other.onUnreachable(failure) : null;
         if (failover == null || state == State.DONE) {
             fail(failure);
             return;

@@ -43,6 +43,21 @@ public final class Subrequest implements Transport {
         exchange.onEnd(() -> parent.forgetReleaseHook(cancel));
     }
 
+    /**
+     * Fetches through subrequests of {@code parent}. They never fail: an error comes as the response that a client
+     * would get.
+     *
+     * @param start one of {@link #next} and {@link #reprocess}
+     */
+    public static Fetcher fetcher(
+            Exchange parent, Connection connection, Map<String, String> variables, Consumer<Subrequest> start) {
+        return (_, request, listener) -> {
+            Subrequest subrequest = new Subrequest(parent, connection, variables, request, listener::onResponse);
+            start.accept(subrequest);
+            return subrequest::abandon;
+        };
+    }
+
     /** Runs the handlers that follow the parent's current one. The path's filters are left to the parent. */
     public void next() {
         Request request = exchange.request();
@@ -73,6 +88,11 @@ public final class Subrequest implements Transport {
         }
         exchange.end(cause);
         receiver.accept(Response.unanswered(503, "the request has ended"));
+    }
+
+    /** As {@link #cancel}, for a receiver that wants no answer. */
+    private void abandon() {
+        if (body == null) exchange.end(Failure.clientLeft());
     }
 
     @Override

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import d2o.config.yaml.ConfigFile;
+import d2o.core.Fetcher;
 import d2o.core.Timeline.Step;
 import d2o.dial.Dialer;
 import d2o.http.Body;
@@ -29,7 +30,7 @@ import org.jspecify.annotations.Nullable;
 /** Uses a client of its own, on a loop of its own, as {@code http_request} would. */
 final class Caller implements AutoCloseable {
     /** One call, read to its end. The status is 0 if it failed before the response. */
-    static final class Outcome implements Client.Listener, Pump.Sink {
+    static final class Outcome implements Fetcher.Listener, Pump.Sink {
         final List<Integer> informational = new ArrayList<>();
         final CompletableFuture<Outcome> done = new CompletableFuture<>();
         final StringBuilder body = new StringBuilder();
@@ -120,8 +121,8 @@ final class Caller implements AutoCloseable {
     }
 
     /** Leaves the body unread. */
-    static Client.Listener listenerFor(CompletableFuture<Response> response) {
-        return new Client.Listener() {
+    static Fetcher.Listener listenerFor(CompletableFuture<Response> response) {
+        return new Fetcher.Listener() {
             @Override
             public void onResponse(Response received) {
                 response.complete(received);
@@ -150,8 +151,8 @@ final class Caller implements AutoCloseable {
         return await(CompletableFuture.supplyAsync(work, loop()));
     }
 
-    Client.Call start(String url, Request request, ClientOptions options, Client.Listener listener) {
-        return onLoop(() -> client.send(loop(), Url.parse(url), request, options, listener));
+    Fetcher.Call start(String url, Request request, ClientOptions options, Fetcher.Listener listener) {
+        return onLoop(() -> client.to(Url.parse(url), options).fetch(loop(), request, listener));
     }
 
     Outcome start(String url, Request request, ClientOptions options) {
@@ -174,7 +175,7 @@ final class Caller implements AutoCloseable {
             List<Outcome> outcomes = new ArrayList<>();
             for (int i = 0; i < count; i++) {
                 outcomes.add(new Outcome());
-                client.send(loop(), Url.parse(url), requests.get(), options, outcomes.getLast());
+                client.to(Url.parse(url), options).fetch(loop(), requests.get(), outcomes.getLast());
             }
             return outcomes;
         });

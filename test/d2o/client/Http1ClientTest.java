@@ -3,6 +3,7 @@ package d2o.client;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import d2o.client.Caller.Outcome;
+import d2o.core.Fetcher;
 import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.http.Pump;
@@ -248,7 +249,7 @@ class Http1ClientTest {
         })) {
             Outcome outcome = new Outcome();
             String url = backend.url("/");
-            Client.Call call = caller.start(url, Caller.request("GET", url, Body.EMPTY), OPTIONS, outcome);
+            Fetcher.Call call = caller.start(url, Caller.request("GET", url, Body.EMPTY), OPTIONS, outcome);
             Await.until("the request", () -> !backend.requests().isEmpty());
             caller.loop().execute(call::cancel);
             assertThat(Caller.await(closed)).isTrue();

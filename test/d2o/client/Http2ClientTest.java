@@ -3,6 +3,7 @@ package d2o.client;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import d2o.client.Caller.Outcome;
+import d2o.core.Fetcher;
 import d2o.http.Body;
 import d2o.http.Headers;
 import d2o.http.Pipe;
@@ -196,7 +197,7 @@ class Http2ClientTest {
             reset.set(awaitFrame(connection, RST_STREAM));
         })) {
             String url = backend.url("/");
-            Client.Call call = caller.start(url, Caller.request("GET", url, Body.EMPTY), OPTIONS, new Outcome());
+            Fetcher.Call call = caller.start(url, Caller.request("GET", url, Body.EMPTY), OPTIONS, new Outcome());
             Await.until("the request", () -> asked.get() > 0);
             caller.loop().execute(call::cancel);
             Await.until("the reset", () -> reset.get() == asked.get());

@@ -19,13 +19,13 @@ import org.jspecify.annotations.Nullable;
  * @param showsDelegatedUri whether the host and the URI are those after an internal redirect
  */
 record CgiVariables(String documentRoot, boolean showsDelegatedUri) {
-    /** @param contentLength negative if the request has no body */
-    Map<String, String> of(Exchange exchange, @Nullable ScriptFile script, long contentLength) {
-        Request request = exchange.request();
+    /** @param request the exchange's, or one made from it, with a body of known length */
+    Map<String, String> of(Exchange exchange, Request request, @Nullable ScriptFile script) {
         Request shown = showsDelegatedUri ? request : exchange.originalRequest();
         Map<String, String> params = new LinkedHashMap<>();
         request.headers().forEach((name, value) -> addHeader(params, name.toString(), value.toString()));
-        if (contentLength >= 0) params.put("CONTENT_LENGTH", Long.toString(contentLength));
+        if (request.hasBody())
+            params.put("CONTENT_LENGTH", Long.toString(request.body().length()));
         params.put("GATEWAY_INTERFACE", "CGI/1.1");
         params.put("REQUEST_METHOD", request.method());
         params.put("REQUEST_SCHEME", request.scheme());

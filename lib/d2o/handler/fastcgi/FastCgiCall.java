@@ -3,15 +3,14 @@ package d2o.handler.fastcgi;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import d2o.core.Exchange;
-import d2o.core.Preloads;
+import d2o.core.Fetcher;
 import d2o.http.Body;
 import d2o.http.Failure;
-import d2o.http.Headers;
 import d2o.http.Pipe;
 import d2o.http.Request;
 import d2o.http.Response;
 import d2o.loop.Deadline;
+import d2o.loop.Loop;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
@@ -21,7 +20,7 @@ import java.net.ProtocolException;
 import org.jspecify.annotations.Nullable;
 
 /** One request to an application, from the connect to the last record of the response. */
-final class FastCgiCall implements Pipe.Source {
+final class FastCgiCall implements Fetcher.Call, Pipe.Source {
     private static final int MAX_QUEUED_BYTES = 128 * 1024;
     private static final int MAX_DISCARDED_BYTES = 1 << 20;
 
@@ -33,10 +32,11 @@ final class FastCgiCall implements Pipe.Source {
         DONE
     }
 
-    private final Exchange exchange;
+    private final Loop loop;
     private final FastCgiBackend backend;
     private final byte[] requestHead;
-    private final Body requestBody;
+    private final Request request;
+    private final Fetcher.Listener listener;
     private final Deadline deadline;
     private final CgiResponseParser head = new CgiResponseParser();
 
@@ -49,24 +49,22 @@ final class FastCgiCall implements Pipe.Source {
     private long discardedBytes;
     private boolean mayRetry;
 
-    FastCgiCall(Exchange exchange, FastCgiBackend backend, byte[] requestHead, Body requestBody) {
-        this.exchange = exchange;
+    FastCgiCall(Loop loop, FastCgiBackend backend, byte[] requestHead, Request request, Fetcher.Listener listener) {
+        this.loop = loop;
         this.backend = backend;
         this.requestHead = requestHead;
-        this.requestBody = requestBody;
-        this.deadline = new Deadline(exchange.loop(), this::onTimeout);
+        this.request = request;
+        this.listener = listener;
+        this.deadline = new Deadline(loop, this::onTimeout);
     }
 
     void start() {
-        exchange.onEnd(this::onExchangeEnded);
-        if (state == State.DONE) return;
-        FastCgiConnection idle = backend.takeIdle(exchange.loop());
+        FastCgiConnection idle = backend.takeIdle(loop);
         if (idle == null) {
             dial();
             return;
         }
         // The application may be closing this connection just now.
-        Request request = exchange.request();
         mayRetry = request.isIdempotent() && !request.hasBody();
         send(idle);
     }
@@ -112,10 +110,17 @@ final class FastCgiCall implements Pipe.Source {
 
     void fail(Failure failure) {
         switch (finish(false)) {
-            case AWAITING_HEAD -> exchange.fail(failure);
+            case AWAITING_HEAD -> listener.onFailure(failure);
             case RELAYING -> requireNonNull(content).fail(failure);
             case DISCARDING, DONE -> {}
         }
+    }
+
+    /** Once there is a response, its body decides, unless the application still waits for input that will never come. */
+    @Override
+    public void cancel() {
+        if (state == State.AWAITING_HEAD) finish(false);
+        else if (upload != null && !upload.isComplete()) fail(Failure.clientLeft());
     }
 
     @Override
@@ -133,7 +138,7 @@ final class FastCgiCall implements Pipe.Source {
 
     private void dial() {
         deadline.restart(backend.ioTimeout());
-        Future<Channel> attempt = backend.dial(exchange.loop());
+        Future<Channel> attempt = backend.dial(loop);
         dial = attempt;
         attempt.addListener(_ -> {
             if (!attempt.isSuccess()) fail(503, "connection failure", describe(attempt.cause()));
@@ -144,7 +149,7 @@ final class FastCgiCall implements Pipe.Source {
 
     private void send(FastCgiConnection over) {
         connection = over;
-        upload = new StdinSender(this, over.channel(), requestBody);
+        upload = new StdinSender(this, over.channel(), request.body());
         over.serve(this);
         over.channel().write(Unpooled.wrappedBuffer(requestHead));
         upload.run();
@@ -164,14 +169,10 @@ final class FastCgiCall implements Pipe.Source {
     }
 
     private void respond() {
-        String location = head.headers().get("location");
-        if (location != null && head.headers().contains(CgiHead.LOCAL_REDIRECT)) {
-            discardTheRest();
-            exchange.redirectInternally(location, 303);
-            return;
-        }
         Body body;
-        if (exchange.request().isHead() || !Response.allowsContent(head.status())) {
+        if (request.isHead()
+                || FastCgiHandler.localRedirect(head.headers()) != null
+                || !Response.allowsContent(head.status())) {
             body = Body.omitted(head.contentLength());
             discardTheRest();
         } else {
@@ -179,9 +180,7 @@ final class FastCgiCall implements Pipe.Source {
             body = content;
             state = State.RELAYING;
         }
-        Headers headers = head.headers().removeHopByHop();
-        Preloads.push(exchange, headers);
-        exchange.respond(new Response(head.status(), headers, body));
+        listener.onResponse(new Response(head.status(), head.headers().removeHopByHop(), body));
     }
 
     private void onEnd(ByteBuf ending) throws ProtocolException {
@@ -211,17 +210,12 @@ final class FastCgiCall implements Pipe.Source {
     }
 
     private void logErrors(String text) {
-        if (!text.isEmpty()) exchange.logError("FastCGI " + backend.name() + ": " + text);
+        if (!text.isEmpty()) listener.onWarning("FastCGI " + backend.name() + ": " + text);
     }
 
     private void onTimeout() {
         String summary = connection == null ? "connection timeout" : "I/O timeout";
         fail(504, summary, "no progress for " + backend.ioTimeout().toMillis() + " ms");
-    }
-
-    /** Once there is a response, its body decides, unless the application still waits for input that will never come. */
-    private void onExchangeEnded() {
-        if (state == State.AWAITING_HEAD || upload == null || !upload.isComplete()) fail(Failure.clientLeft());
     }
 
     private void fail(int status, String summary, String reason) {
@@ -235,10 +229,11 @@ final class FastCgiCall implements Pipe.Source {
         deadline.cancel();
         FastCgiConnection used = connection;
         connection = null;
-        if (used != null && reusable) backend.offer(exchange.loop(), used);
+        if (used != null && reusable) backend.offer(loop, used);
         else if (used != null) used.close();
         if (dial != null) dial.cancel(false);
         if (upload != null) upload.stop();
+        else request.body().close(null);
         return former;
     }
 

@@ -10,6 +10,7 @@ import d2o.config.Directive;
 import d2o.config.Feature;
 import d2o.config.Node;
 import d2o.config.Scope;
+import d2o.core.Fetcher;
 import d2o.core.Handler;
 import d2o.core.Setting;
 import d2o.http.Authority;
@@ -104,6 +105,7 @@ public final class FastCgiDirectives {
                 scope.get(IO_TIMEOUT),
                 scope.get(KEEPALIVE));
         CgiVariables params = new CgiVariables(scope.get(DOCUMENT_ROOT), scope.get(SEND_DELEGATED_URI));
-        return new FastCgiHandler(scope.services().add(backend), params, scope.level() == EXTENSION);
+        return new FastCgiHandler(
+                scope.services().add(backend), params, scope.get(Fetcher.DECORATOR), scope.level() == EXTENSION);
     }
 }

@@ -2,18 +2,29 @@ package d2o.handler.fastcgi;
 
 import d2o.body.Spool;
 import d2o.core.Exchange;
+import d2o.core.FetchRelay;
+import d2o.core.Fetcher;
 import d2o.core.Handler;
+import d2o.core.Preloads;
 import d2o.core.ScriptFile;
 import d2o.http.Body;
 import d2o.http.Failure;
-import java.util.Map;
+import d2o.http.Headers;
+import d2o.http.Response;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Passes requests to a FastCGI application.
  *
  * @param runsScripts whether it stands in a {@code file.custom-handler}, which tells it the file
  */
-record FastCgiHandler(FastCgiBackend backend, CgiVariables params, boolean runsScripts) implements Handler {
+record FastCgiHandler(FastCgiBackend backend, CgiVariables params, Fetcher.Decorator decorator, boolean runsScripts)
+        implements Handler {
+    /** Where a CGI program wants the server itself to go (RFC 3875, 6.2.2), if anywhere. */
+    static @Nullable String localRedirect(Headers response) {
+        return response.contains(CgiHead.LOCAL_REDIRECT) ? response.get("location") : null;
+    }
+
     @Override
     public void handle(Exchange exchange) {
         Body body = exchange.request().body();
@@ -32,8 +43,31 @@ record FastCgiHandler(FastCgiBackend backend, CgiVariables params, boolean runsS
 
     private void call(Exchange exchange, Body body) {
         ScriptFile script = runsScripts ? exchange.attachment(ScriptFile.class) : null;
-        Map<String, String> values =
-                params.of(exchange, script, exchange.request().hasBody() ? body.length() : -1);
-        new FastCgiCall(exchange, backend, Records.requestHead(values, backend.keepsConnections()), body).start();
+        Fetcher origin = (loop, request, listener) -> {
+            byte[] head = Records.requestHead(params.of(exchange, request, script), backend.keepsConnections());
+            FastCgiCall call = new FastCgiCall(loop, backend, head, request, listener);
+            call.start();
+            return call;
+        };
+        new CgiRelay(exchange)
+                .start(decorator.decorate(exchange, origin), exchange.request().withBody(body));
+    }
+
+    private static final class CgiRelay extends FetchRelay {
+        CgiRelay(Exchange exchange) {
+            super(exchange);
+        }
+
+        @Override
+        public void onResponse(Response response) {
+            String location = localRedirect(response.headers());
+            if (location == null) {
+                Preloads.push(exchange, response.headers());
+                exchange.respond(response);
+            } else {
+                response.body().close(null);
+                exchange.redirectInternally(location, 303);
+            }
+        }
     }
 }

@@ -10,9 +10,9 @@ import d2o.config.Feature;
 import d2o.config.Node;
 import d2o.config.Scope;
 import d2o.core.Exchange;
+import d2o.core.FetchRelay;
 import d2o.core.Handler;
 import d2o.core.Setting;
-import d2o.core.Timeline.Step;
 import d2o.http.Authority;
 import d2o.http.Body;
 import d2o.http.Failure;
@@ -71,7 +71,7 @@ public final class ConnectProxy implements Handler {
         }
         Url url = new Url("http", destination, "/");
         Request request = Request.of("CONNECT", url, new Headers(), Body.EMPTY);
-        exchange.onEnd(client.send(exchange.loop(), url, request, options, new Outcome(exchange, identity))::cancel);
+        new TunnelRelay(exchange).start(client.to(url, options), request);
     }
 
     /** A token as it is, and anything else as a string (RFC 8941, 3.3). */
@@ -81,10 +81,9 @@ public final class ConnectProxy implements Handler {
         return name.matches("[A-Za-z][\\w.:/-]*") ? name : '"' + name.replaceAll("[\\\\\"]", "\\\\$0") + '"';
     }
 
-    private record Outcome(Exchange exchange, @Nullable String identity) implements Client.Listener {
-        @Override
-        public void onStep(Step step) {
-            exchange.timeline().mark(step);
+    private final class TunnelRelay extends FetchRelay {
+        TunnelRelay(Exchange exchange) {
+            super(exchange);
         }
 
         @Override

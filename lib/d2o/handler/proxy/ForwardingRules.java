@@ -6,18 +6,14 @@ import d2o.core.CoreSettings;
 import d2o.core.CoreSettings.ServerHeader;
 import d2o.core.Exchange;
 import d2o.core.ForwardedHeaders;
-import d2o.core.NoDateHeader;
 import d2o.core.ProxyOverride;
 import d2o.core.Settings;
 import d2o.handler.proxy.ProxyDirectives.Expect;
-import d2o.http.Body;
 import d2o.http.FieldNames;
 import d2o.http.Headers;
-import d2o.http.PlainPath;
 import d2o.http.Request;
 import d2o.http.Response;
 import d2o.http.Target;
-import d2o.http.Url;
 import d2o.http.Version;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -31,7 +27,6 @@ final class ForwardingRules {
     private final boolean emitsFor;
     private final boolean preservesProto;
     private final boolean emitsVia;
-    private final boolean emitsDate;
     private final boolean keepsServerName;
     private final boolean forwardsClose;
     private final Expect expect;
@@ -44,31 +39,27 @@ final class ForwardingRules {
         this.rules = ownBackend ? settings.get(ProxyDirectives.HEADER_RULES) : HeaderRules.NONE;
         this.expect = settings.get(ProxyDirectives.EXPECT);
         this.forwardsClose = settings.get(ProxyDirectives.FORWARD_CLOSE);
-        this.emitsDate = settings.get(ProxyDirectives.EMIT_DATE);
         this.emitsFor = settings.get(ProxyDirectives.EMIT_FORWARDED);
         this.preservesProto = settings.get(ProxyDirectives.PRESERVE_FORWARDED_PROTO);
         this.emitsVia = settings.get(ProxyDirectives.EMIT_VIA);
         this.keepsServerName = settings.get(CoreSettings.SEND_SERVER_NAME) == ServerHeader.PRESERVE;
     }
 
-    /** What {@code backend} is to be sent, but for the body. */
-    Request request(Exchange exchange, Url backend, boolean tunnel) {
-        Request incoming = exchange.request();
-        Headers headers = headers(exchange);
+    /** What a backend is to be sent for {@code incoming}. Its authority is empty where it is to be the backend's. */
+    Request request(
+            Exchange exchange, Request incoming, Target target, @Nullable ProxyOverride override, boolean tunnel) {
+        Headers headers = headers(exchange, incoming);
+        if (ownBackend && override != null) replace(headers, override.headers());
         String upgrade = tunnel ? incoming.headers().get("upgrade") : null;
         if (upgrade != null) headers.add("connection", "upgrade").add("upgrade", upgrade);
         String authority = headers.get("host"); // The config or a script has set it.
-        if (authority == null) {
-            boolean keep = preserveHost || TunnelRules.isConnect(incoming);
-            authority = keep ? incoming.authority() : backend.authority().toString();
-        }
-        String path = Target.join(
-                backend.target(),
-                PlainPath.of(
-                        exchange.route().rawPathBelowMount(exchange.request().target()), exchange.pathBelowMount()));
-        Target target = Target.of(path + incoming.target().querySuffix());
+        if (authority == null) authority = preserveHost || TunnelRules.isConnect(incoming) ? incoming.authority() : "";
         return new Request(
-                incoming.method(), backend.scheme(), authority, target, Version.HTTP_1_1, headers, Body.EMPTY);
+                incoming.method(), incoming.scheme(), authority, target, Version.HTTP_1_1, headers, incoming.body());
+    }
+
+    boolean rewritesLocation() {
+        return ownBackend;
     }
 
     void editHints(Headers headers) {
@@ -76,23 +67,17 @@ final class ForwardingRules {
         if (!keepsServerName) headers.remove("server");
     }
 
-    void editResponse(Exchange exchange, Url backend, Response response) {
+    void editResponse(Response response) {
         Headers headers = response.headers();
         String upgrade = response.status() == 101 ? headers.get("upgrade") : null;
         boolean closes = forwardsClose && headers.hasToken("connection", "close");
         editHints(headers);
         if (upgrade != null) headers.add("upgrade", upgrade);
         if (closes) headers.add("connection", "close");
-        if (!emitsDate) exchange.attach(new NoDateHeader());
-        int location = ownBackend ? headers.indexOf("location") : -1;
-        if (location >= 0) {
-            headers.setValue(
-                    location, LocationRewriter.rewrite(headers.value(location).toString(), backend, exchange));
-        }
     }
 
-    private Headers headers(Exchange exchange) {
-        Headers incoming = exchange.request().headers();
+    private Headers headers(Exchange exchange, Request request) {
+        Headers incoming = request.headers();
         Headers headers =
                 FieldNames.removeAliases(incoming.copy()).removeHopByHop().removeIf(ForwardingRules::endsHere);
         join(headers, "cookie", "; ");
@@ -102,11 +87,9 @@ final class ForwardingRules {
         if (emitsFor && peer != null) join(headers.add("x-forwarded-for", peer.host()), "x-forwarded-for", ", ");
         if (emitsVia) join(headers.add("via", via(exchange)), "via", ", ");
         if (incoming.hasToken("te", "trailers")) headers.add("te", "trailers");
-        if (asksToContinue(exchange.request())) headers.add("expect", "100-continue");
+        if (asksToContinue(request)) headers.add("expect", "100-continue");
 
         rules.applyToRequest(headers);
-        ProxyOverride override = ownBackend ? exchange.attachment(ProxyOverride.class) : null;
-        if (override != null) replace(headers, override.headers());
         return headers;
     }
 

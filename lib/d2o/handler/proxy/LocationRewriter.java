@@ -1,8 +1,8 @@
 package d2o.handler.proxy;
 
 import d2o.client.Client;
-import d2o.core.Exchange;
 import d2o.http.Authority;
+import d2o.http.Headers;
 import d2o.http.Request;
 import d2o.http.Target;
 import d2o.http.Url;
@@ -11,7 +11,13 @@ import d2o.http.Url;
 final class LocationRewriter {
     private LocationRewriter() {}
 
-    static String rewrite(String location, Url backend, Exchange exchange) {
+    /** @param mount the path under which the client's {@code request} found the backend */
+    static void rewrite(Headers response, Url backend, Request request, String mount) {
+        int at = response.indexOf("location");
+        if (at >= 0) response.setValue(at, rewrite(response.value(at).toString(), backend, request, mount));
+    }
+
+    private static String rewrite(String location, Url backend, Request request, String mount) {
         int hash = location.indexOf('#');
         Url url;
         try {
@@ -25,8 +31,7 @@ final class LocationRewriter {
         String rest = url.target().substring(base.length());
         if (!rest.isEmpty() && !rest.startsWith("/") && !rest.startsWith("?")) return location;
 
-        Request request = exchange.request();
-        String key = Target.escape(exchange.route().key());
+        String key = Target.escape(mount);
         String target = rest.startsWith("/") ? Target.join(key, rest) : key + rest;
         return request.scheme() + "://" + request.authority() + target + (hash < 0 ? "" : location.substring(hash));
     }

@@ -5,8 +5,8 @@ import d2o.client.ClientOptions;
 import d2o.config.Scope;
 import d2o.core.Connection;
 import d2o.core.Exchange;
+import d2o.core.Fetcher;
 import d2o.core.Handler;
-import d2o.core.LogVariables;
 import d2o.core.ProxyOverride;
 import d2o.http.Body;
 import d2o.http.Request;
@@ -18,12 +18,16 @@ final class ReverseProxy {
     private final ClientOptions options;
     private final ForwardingRules forwarding;
     private final TunnelRules tunnels;
+    private final Fetcher.Decorator decorator;
     private final boolean announcesClient;
+    private final boolean emitsDate;
 
     private ReverseProxy(Scope scope, boolean ownBackend) {
         this.client = Client.of(scope);
         this.forwarding = new ForwardingRules(scope.settings(), ownBackend);
         this.tunnels = TunnelRules.from(scope.settings());
+        this.decorator = ownBackend ? scope.get(Fetcher.DECORATOR) : Fetcher.DECORATOR.defaultValue();
+        this.emitsDate = scope.get(ProxyDirectives.EMIT_DATE);
         this.announcesClient = ownBackend && scope.get(ProxyDirectives.PROXY_PROTOCOL);
         ClientOptions configured = ClientOptions.from(scope.settings()).withOriginAsTlsName();
         this.options = tunnels.webSockets()
@@ -48,15 +52,15 @@ final class ReverseProxy {
 
     private void relay(Exchange exchange, LoadBalancer backends) {
         boolean tunnel = tunnels.admits(exchange.request());
-        ProxyCall relay = new ProxyCall(exchange, backends, forwarding, tunnel);
-        Request request = relay.request().withBody(tunnel ? Body.EMPTY : body(exchange));
         ClientOptions chosen = announcesClient ? options.withPreamble(proxyLine(exchange.connection())) : options;
-        Client.Call call = client.send(exchange.loop(), relay.backend(), request, chosen, relay);
-        exchange.attach(new LogVariables.Upstream(call::fact));
-        exchange.onEnd(() -> {
-            call.cancel();
-            relay.release();
-        });
+        Fetcher balanced =
+                (loop, request, listener) -> new BalancedCall(loop, backends, request, listener).start(client, chosen);
+        Fetcher origin = new ProxyFetcher(exchange, forwarding, tunnel, balanced);
+        Body body = tunnel ? Body.EMPTY : body(exchange);
+        new ProxyRelay(exchange, emitsDate)
+                .start(
+                        tunnel ? origin : decorator.decorate(exchange, origin),
+                        exchange.request().withBody(body));
     }
 
     /** After an internal redirect a 307 is followed inside the server, which sends the body once more. */

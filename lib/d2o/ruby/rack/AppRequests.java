@@ -5,6 +5,7 @@ import static org.jruby.api.Error.runtimeError;
 
 import d2o.core.Connection;
 import d2o.core.Exchange;
+import d2o.core.Fetcher;
 import d2o.core.Subrequest;
 import d2o.core.Trail;
 import d2o.http.Body;
@@ -105,6 +106,12 @@ public final class AppRequests {
         Supplier<Body> body = body();
         Map<String, String> variables = variables();
 
+        Fetcher fetcher = Subrequest.fetcher(parent, connection, variables, subrequest -> {
+            subrequest.exchange().routing().limitDelegations(delegations);
+            if (!reprocess) subrequest.next();
+            else if (trail == null) subrequest.reprocess();
+            else subrequest.reprocess(trail);
+        });
         FetchedResponse fetched = new FetchedResponse(job.loop(), job, method.equals("HEAD"));
         job.post(() -> {
             Request request = new Request(
@@ -115,12 +122,7 @@ public final class AppRequests {
                     version,
                     headers,
                     body.get());
-            Subrequest subrequest = new Subrequest(parent, connection, variables, request, fetched::arrived);
-            fetched.started(subrequest::cancel);
-            subrequest.exchange().routing().limitDelegations(delegations);
-            if (!reprocess) subrequest.next();
-            else if (trail == null) subrequest.reprocess();
-            else subrequest.reprocess(trail);
+            fetched.start(fetcher, request);
         });
         RackBridge bridge = RackBridge.of(context);
         String what = reprocess ? "H2O.reprocess" : "H2O.next";

@@ -1,10 +1,12 @@
 package d2o.ruby.rack;
 
+import d2o.core.Fetcher;
 import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.http.Headers;
 import d2o.http.Pipe;
 import d2o.http.Pump;
+import d2o.http.Request;
 import d2o.http.Response;
 import d2o.loop.Loop;
 import d2o.ruby.fiber.Job;
@@ -22,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * Scripts often never do, so an unwanted body is settled: a small one is kept on the heap, which frees its connection,
  * and a large one is dropped.
  */
-final class FetchedResponse implements PendingCalls.PendingCall {
+final class FetchedResponse implements Fetcher.Listener, PendingCalls.PendingCall {
     private static final int KEPT_BYTES = 256 * 1024;
     private static final int PROMPT_BYTES = 16 * 1024;
     private static final Duration PATIENCE = Duration.ofSeconds(60);
@@ -38,7 +40,7 @@ final class FetchedResponse implements PendingCalls.PendingCall {
     private final @Nullable Job owner;
     private final @Nullable PendingCalls pendingCalls;
     private final boolean headRequest;
-    private Runnable canceller = () -> {};
+    private Fetcher.Call call = Fetcher.Call.DONE;
     private @Nullable Body body;
     private @Nullable FiberBodyReader reader;
     private @Nullable Future<?> timer;
@@ -53,14 +55,19 @@ final class FetchedResponse implements PendingCalls.PendingCall {
         this.headRequest = headRequest;
     }
 
-    /** @param canceller stops the request before its response has arrived */
-    void started(Runnable canceller) {
-        this.canceller = canceller;
+    /** Takes ownership of the request's body. */
+    void start(Fetcher fetcher, Request request) {
+        call = fetcher.fetch(loop, request, this);
         if (pendingCalls != null && (!head.isDone() || (body != null && !settled))) pendingCalls.add(this);
     }
 
-    /** Takes ownership of {@code response}. */
-    void arrived(Response response) {
+    @Override
+    public void onFailure(Failure failure) {
+        onResponse(RubyRequest.failed(failure.summary()));
+    }
+
+    @Override
+    public void onResponse(Response response) {
         if (head.isDone()) {
             response.body().close(Failure.clientLeft());
             return;
@@ -107,15 +114,15 @@ final class FetchedResponse implements PendingCalls.PendingCall {
             close(Failure.internal("it was cancelled"));
             return;
         }
-        arrived(instead);
-        canceller.run();
+        onResponse(instead);
+        call.cancel();
     }
 
     @Override
     public void cancelIfFor(Job job) {
         if (!job.equals(owner)) return;
         Failure cause = Failure.clientLeft();
-        if (head.completeExceptionally(cause)) canceller.run();
+        if (head.completeExceptionally(cause)) call.cancel();
         close(cause);
     }
 

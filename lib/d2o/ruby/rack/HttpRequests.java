@@ -3,15 +3,13 @@ package d2o.ruby.rack;
 import static org.jruby.api.Convert.asSymbol;
 import static org.jruby.api.Error.argumentError;
 
-import d2o.client.Client;
 import d2o.client.ClientOptions;
 import d2o.core.Exchange;
+import d2o.core.Fetcher;
 import d2o.http.Authority;
 import d2o.http.Body;
-import d2o.http.Failure;
 import d2o.http.Headers;
 import d2o.http.Request;
-import d2o.http.Response;
 import d2o.http.Url;
 import d2o.loop.Loop;
 import d2o.ruby.fiber.Job;
@@ -20,6 +18,7 @@ import d2o.ruby.fiber.Waits;
 import d2o.ruby.interop.RubyStrings;
 import io.netty.util.AsciiString;
 import java.time.Duration;
+import java.util.function.BiFunction;
 import java.util.function.Supplier;
 import org.jruby.RubyHash;
 import org.jruby.RubyNumeric;
@@ -31,19 +30,16 @@ import org.jruby.runtime.builtin.IRubyObject;
 
 /** {@code Kernel#http_request}, on the same client as the reverse proxy. */
 public final class HttpRequests {
-    /** {@link Client#send}, or what stands in for it in a spec. */
-    interface Sender {
-        Client.Call send(Loop loop, Url origin, Request request, ClientOptions options, Client.Listener listener);
-    }
-
     private HttpRequests() {}
 
     @JRubyMethod(name = "http_request", required = 1, optional = 1, module = true, visibility = Visibility.PRIVATE)
     public static IRubyObject httpRequest(ThreadContext context, IRubyObject self, IRubyObject[] args) {
-        return start(context, args, RackBridge.of(context).client::send);
+        return start(context, args, RackBridge.of(context).client::to);
     }
 
-    static RubyRequest start(ThreadContext context, IRubyObject[] args, Sender sender) {
+    /** @param fetchers the client, or what stands in for it in a spec */
+    static RubyRequest start(
+            ThreadContext context, IRubyObject[] args, BiFunction<Url, ClientOptions, Fetcher> fetchers) {
         RackBridge bridge = RackBridge.of(context);
         Url url = parseUrl(context, args[0]);
         RubyHash options =
@@ -52,6 +48,7 @@ public final class HttpRequests {
         Headers headers = headers(context, option(context, options, "headers"));
         String authority = authority(context, option(context, options, "authority"), url);
         ClientOptions clientOptions = withTimeout(context, bridge.clientOptions, option(context, options, "timeout"));
+        Fetcher fetcher = fetchers.apply(url, clientOptions);
         IRubyObject content = option(context, options, "body");
         Supplier<Body> body = body(context, content, headers);
 
@@ -60,7 +57,7 @@ public final class HttpRequests {
         if (content instanceof RackInput input) input.sentWith(fetched);
         Waits.post(context, loop, () -> {
             Request request = Request.of(method, url, headers, body.get()).withAuthority(authority);
-            fetched.started(sender.send(loop, url, request, clientOptions, new Listener(fetched))::cancel);
+            fetched.start(fetcher, request);
         });
         return new RubyRequest(
                 bridge.httpRequestClass, bridge.httpStreamClass, fetched, "http_request to " + url.origin(), "\n");
@@ -152,17 +149,5 @@ public final class HttpRequests {
                     context, "timeout must be a positive number of seconds, got " + timeout.inspect(context));
         }
         return options.withTimeout(Duration.ofNanos((long) (Math.min(seconds, 1e9) * 1e9)));
-    }
-
-    private record Listener(FetchedResponse fetched) implements Client.Listener {
-        @Override
-        public void onResponse(Response response) {
-            fetched.arrived(response);
-        }
-
-        @Override
-        public void onFailure(Failure failure) {
-            fetched.arrived(RubyRequest.failed(failure.summary()));
-        }
     }
 }

@@ -2,8 +2,8 @@ package d2o.ruby.rack;
 
 import static java.util.Objects.requireNonNull;
 
-import d2o.client.Client;
 import d2o.core.Exchange;
+import d2o.core.Fetcher;
 import d2o.core.Handler;
 import d2o.core.ProxyOverride;
 import d2o.http.Headers;
@@ -49,7 +49,7 @@ public final class SpecRequest extends RubyObject {
         this.call = HttpRequests.start(
                 context,
                 new IRubyObject[] {args[5], args[6]},
-                (_, _, request, _, listener) -> send(cast, mount, client, request, listener));
+                (_, _) -> (_, request, listener) -> send(cast, mount, client, request, listener));
     }
 
     /** @param timeout how long a handler may compute */
@@ -105,11 +105,11 @@ public final class SpecRequest extends RubyObject {
         return toHash(context, ask(context, each -> override(each.exchange())).headers());
     }
 
-    private Client.Call send(
-            SpecServer.Cast cast, String mount, String client, Request request, Client.Listener listener) {
+    private Fetcher.Call send(
+            SpecServer.Cast cast, String mount, String client, Request request, Fetcher.Listener listener) {
         SpecServer started = new SpecServer(loop, cast, mount, client, request, listener::onResponse);
         specServer = started;
-        loop.execute(started::start); // A listener hears nothing before its call has been returned.
+        loop.execute(started::start);
         return started::cancel;
     }
 

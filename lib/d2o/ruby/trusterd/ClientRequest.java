@@ -5,6 +5,7 @@ import static org.jruby.api.Error.runtimeError;
 
 import d2o.client.Client;
 import d2o.client.ClientOptions;
+import d2o.core.Fetcher;
 import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.http.Headers;
@@ -25,14 +26,14 @@ import org.jruby.runtime.builtin.IRubyObject;
 import org.jspecify.annotations.Nullable;
 
 /** One GET of {@code HTTP2::Client}. */
-public final class ClientRequest implements Client.Listener {
+public final class ClientRequest implements Fetcher.Listener {
     private final CompletableFuture<Response> head = new CompletableFuture<>();
     private final Headers sent = new Headers();
     private final Url url;
     private final Loop loop;
 
     // Set on the loop, before the head is there.
-    private Client.@Nullable Call call;
+    private Fetcher.@Nullable Call call;
     private int streamId;
 
     private ClientRequest(Url url, Loop loop) {
@@ -90,7 +91,7 @@ public final class ClientRequest implements Client.Listener {
     private void start(ThreadContext context, ClientOptions options) {
         Client client = Http2Module.of(context).client();
         Request request = Request.of("GET", url, sent.copy(), Body.EMPTY);
-        Waits.post(context, loop, () -> call = client.send(loop, url, request, options, this));
+        Waits.post(context, loop, () -> call = client.to(url, options).fetch(loop, request, this));
     }
 
     private IRubyObject receive(ThreadContext context, Block receiver) {

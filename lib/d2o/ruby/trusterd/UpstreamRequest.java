@@ -1,10 +1,8 @@
 package d2o.ruby.trusterd;
 
-import d2o.client.Client;
 import d2o.client.ClientOptions;
-import d2o.core.Exchange;
+import d2o.core.FetchRelay;
 import d2o.http.Body;
-import d2o.http.Failure;
 import d2o.http.Headers;
 import d2o.http.Request;
 import d2o.http.Response;
@@ -13,19 +11,19 @@ import d2o.http.Url;
 import java.util.List;
 
 /** Sends one request to its upstream and brings back the answer, with Trusterd's edits. Confined to the loop. */
-final class UpstreamRequest implements Client.Listener {
+final class UpstreamRequest extends FetchRelay {
     private final RequestContext requestContext;
     private final UpstreamTarget upstream;
     private final Url url;
 
     UpstreamRequest(RequestContext requestContext, UpstreamTarget upstream) {
+        super(requestContext.exchange);
         this.requestContext = requestContext;
         this.upstream = upstream;
         this.url = upstream.url();
     }
 
     void start() {
-        Exchange exchange = requestContext.exchange;
         Request request = new Request(
                 requestContext.request.method(),
                 url.scheme(),
@@ -35,7 +33,7 @@ final class UpstreamRequest implements Client.Listener {
                 headers(),
                 requestContext.request.hasBody() ? exchange.keepBody().from(0) : Body.EMPTY);
         ClientOptions options = upstream.options.withTimeout(upstream.timeout);
-        exchange.onEnd(requestContext.dispatcher.client.send(exchange.loop(), url, request, options, this)::cancel);
+        start(requestContext.dispatcher.client.to(url, options), request);
     }
 
     @Override
@@ -46,12 +44,7 @@ final class UpstreamRequest implements Client.Listener {
         if (location >= 0)
             headers.setValue(location, rewrite(headers.value(location).toString()));
         requestContext.isRelayed = true;
-        requestContext.exchange.respond(response);
-    }
-
-    @Override
-    public void onFailure(Failure failure) {
-        requestContext.exchange.fail(failure);
+        exchange.respond(response);
     }
 
     private Headers headers() {
