@@ -36,7 +36,7 @@ class ArchitectureTest {
             List.of("tls"),
             List.of("config"),
             List.of("core"),
-            List.of("body"),
+            List.of("body", "codec"),
             List.of("loop"),
             List.of("metrics"),
             List.of("http", "net", "os"));

@@ -4,6 +4,7 @@ import static io.netty.handler.codec.http.HttpHeaderNames.CONTENT_LENGTH;
 import static io.netty.handler.codec.http.HttpHeaderNames.TRANSFER_ENCODING;
 import static java.util.Objects.requireNonNull;
 
+import d2o.codec.Http1Encoder;
 import d2o.dial.Causes;
 import d2o.http.Body;
 import d2o.http.Headers;
@@ -126,15 +127,15 @@ final class Http1ClientConnection extends ChannelInboundHandlerAdapter implement
 
     @Override
     public void sendData(ByteBuf chunk) {
-        if (chunked) channel.write(RequestEncoder.chunkStart(channel.alloc(), chunk.readableBytes()));
+        if (chunked) channel.write(Http1Encoder.chunkSize(channel.alloc().ioBuffer(10), chunk.readableBytes()));
         channel.write(chunk);
-        if (chunked) channel.write(RequestEncoder.chunkEnd(channel.alloc()));
+        if (chunked) channel.write(Http1Encoder.endLine(channel.alloc().ioBuffer(2)));
     }
 
     @Override
     public void sendEnd(@Nullable Headers trailers) {
         requestSent = true;
-        if (chunked) channel.write(RequestEncoder.lastChunk(channel.alloc(), trailers));
+        if (chunked) channel.write(Http1Encoder.lastChunk(channel.alloc(), trailers));
         if (phase == Phase.TUNNEL) channel.write(Unpooled.EMPTY_BUFFER).addListener(_ -> closeOutput());
     }
 

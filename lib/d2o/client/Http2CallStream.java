@@ -1,5 +1,6 @@
 package d2o.client;
 
+import d2o.codec.FieldBlockEncoder;
 import d2o.http.Body;
 import d2o.http.Headers;
 import d2o.http.Request;
@@ -68,7 +69,7 @@ final class Http2CallStream implements UpstreamStream {
     @Override
     public void sendEnd(@Nullable Headers trailers) {
         if (trailers == null) connection.writeData(id, Unpooled.EMPTY_BUFFER, true);
-        else connection.writeHeaders(id, Http2Fields.trailers(trailers), true);
+        else connection.writeHeaders(id, FieldBlockEncoder.trailers(trailers), true);
     }
 
     @Override

@@ -1,13 +1,12 @@
 package d2o.client;
 
+import d2o.codec.FieldBlockEncoder;
 import d2o.http.Headers;
 import d2o.http.Request;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaderValues;
-import io.netty.handler.codec.http2.DefaultHttp2Headers;
 import io.netty.handler.codec.http2.Http2Headers;
 import io.netty.handler.codec.http2.Http2Headers.PseudoHeaderName;
-import io.netty.util.AsciiString;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -16,19 +15,15 @@ final class Http2Fields {
     private Http2Fields() {}
 
     static Http2Headers request(Request request, String scheme, long length) {
-        Http2Headers block = new DefaultHttp2Headers(false)
-                .method(request.method())
-                .scheme(scheme)
-                .authority(RequestHeadRules.host(request))
-                .path(request.target().raw());
-        if (RequestHeadRules.statesLength(request, length)) block.addLong(HttpHeaderNames.CONTENT_LENGTH, length);
+        Headers fields = new Headers();
+        if (RequestHeadRules.statesLength(request, length))
+            fields.add(HttpHeaderNames.CONTENT_LENGTH, Long.toString(length));
         // The one hop-by-hop field that HTTP/2 allows (RFC 9113, 8.2.2). gRPC servers insist on it.
-        if (request.headers().hasToken("te", "trailers")) block.add(HttpHeaderNames.TE, HttpHeaderValues.TRAILERS);
-        return add(block, request.headers());
-    }
-
-    static Http2Headers trailers(Headers trailers) {
-        return add(new DefaultHttp2Headers(false), trailers);
+        if (request.headers().hasToken("te", "trailers")) fields.add(HttpHeaderNames.TE, HttpHeaderValues.TRAILERS);
+        request.headers().forEach((name, value) -> {
+            if (!Headers.isHopByHop(name) && !RequestHeadRules.isComputed(name)) fields.add(name, value);
+        });
+        return FieldBlockEncoder.request(request, scheme, RequestHeadRules.host(request), fields);
     }
 
     /** -1 unless the block has a status that HTTP/2 can carry. */
@@ -48,13 +43,5 @@ final class Http2Fields {
             headers.add(field.getKey(), field.getValue());
         }
         return headers;
-    }
-
-    private static Http2Headers add(Http2Headers block, Headers headers) {
-        headers.forEach((name, value) -> {
-            if (Headers.isHopByHop(name) || RequestHeadRules.isComputed(name)) return;
-            block.add(AsciiString.of(name).toLowerCase(), value);
-        });
-        return block;
     }
 }

@@ -1,15 +1,16 @@
 package d2o.client;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static d2o.codec.Http1Encoder.endLine;
+import static d2o.codec.Http1Encoder.field;
+import static d2o.codec.Http1Encoder.fields;
+import static d2o.codec.Http1Encoder.write;
 
-import d2o.http.Headers;
 import d2o.http.Request;
 import d2o.http.Version;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
-import org.jspecify.annotations.Nullable;
 
-/** Writes HTTP/1.1 requests. Netty's encoder would turn a target's bytes above 127 into UTF-8 a second time. */
+/** Writes the head of an HTTP/1 request. */
 final class RequestEncoder {
     private RequestEncoder() {}
 
@@ -26,40 +27,6 @@ final class RequestEncoder {
         if (request.headers().contains("te")) field(out, "connection", "te");
         if (RequestHeadRules.statesLength(request, length)) field(out, "content-length", Long.toString(length));
         if (length < 0) field(out, "transfer-encoding", "chunked");
-        return fields(out, request.headers());
-    }
-
-    static ByteBuf chunkStart(ByteBufAllocator allocator, int size) {
-        return endLine(write(allocator.buffer(10), Integer.toHexString(size)));
-    }
-
-    static ByteBuf chunkEnd(ByteBufAllocator allocator) {
-        return endLine(allocator.buffer(2));
-    }
-
-    static ByteBuf lastChunk(ByteBufAllocator allocator, @Nullable Headers trailers) {
-        ByteBuf out = chunkStart(allocator, 0);
-        return trailers == null ? endLine(out) : fields(out, trailers);
-    }
-
-    private static ByteBuf fields(ByteBuf out, Headers headers) {
-        for (int i = 0; i < headers.size(); i++) {
-            if (!RequestHeadRules.isComputed(headers.name(i))) field(out, headers.name(i), headers.value(i));
-        }
-        return endLine(out);
-    }
-
-    private static void field(ByteBuf out, CharSequence name, CharSequence value) {
-        write(out, name).writeByte(':').writeByte(' ');
-        endLine(write(out, value));
-    }
-
-    private static ByteBuf write(ByteBuf out, CharSequence octets) {
-        out.writeCharSequence(octets, ISO_8859_1);
-        return out;
-    }
-
-    private static ByteBuf endLine(ByteBuf out) {
-        return out.writeByte('\r').writeByte('\n');
+        return endLine(fields(out, request.headers(), name -> !RequestHeadRules.isComputed(name)));
     }
 }

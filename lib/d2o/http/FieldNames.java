@@ -2,10 +2,11 @@ package d2o.http;
 
 import io.netty.util.AsciiString;
 import java.util.HashSet;
+import java.util.Locale;
 import java.util.Set;
 
 /**
- * Names that one program takes for another. CGI, Rack, WSGI and PHP turn {@code x-user}, {@code x_user} and sometimes
+ * What the name of a field means to other programs. CGI, Rack, WSGI and PHP turn {@code x-user}, {@code x_user} and sometimes
  * {@code x.user} into the same variable, so a client could pass off such an alias as a field that a proxy vouches for.
  */
 public final class FieldNames {
@@ -18,6 +19,17 @@ public final class FieldNames {
             if (c != '-' && !isAlphanumeric(c)) return false;
         }
         return true;
+    }
+
+    /** The variable under which CGI and Rack give a field to an application (RFC 3875, 4.1.18). */
+    public static String cgiVariable(String name) {
+        String upper = name.toUpperCase(Locale.ROOT).replace('-', '_');
+        return upper.equals("CONTENT_TYPE") ? upper : "HTTP_" + upper;
+    }
+
+    /** Whether a field may stand among trailers: it must have no say in framing or routing (RFC 9110, 6.5.1). */
+    public static boolean isAllowedTrailer(CharSequence name) {
+        return !Headers.isHopByHop(name) && !Headers.same(name, "content-length") && !Headers.same(name, "host");
     }
 
     /** Whether two names are the same but for case and punctuation. */

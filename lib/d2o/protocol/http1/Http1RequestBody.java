@@ -3,6 +3,7 @@ package d2o.protocol.http1;
 import d2o.core.Exchange;
 import d2o.http.Body;
 import d2o.http.Failure;
+import d2o.http.FieldNames;
 import d2o.http.Headers;
 import d2o.http.Pipe;
 import d2o.protocol.wire.RequestRules;
@@ -105,7 +106,7 @@ final class Http1RequestBody implements Pipe.Source {
         RequestRules.checkFieldCount(fields.size());
         Headers trailers = new Headers();
         for (Map.Entry<String, String> field : fields) {
-            if (RequestRules.isAllowedTrailer(field.getKey())) trailers.add(field.getKey(), field.getValue());
+            if (FieldNames.isAllowedTrailer(field.getKey())) trailers.add(field.getKey(), field.getValue());
         }
         transport.onBodyEnd();
         pipe.end(trailers);

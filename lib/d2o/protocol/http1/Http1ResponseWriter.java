@@ -1,6 +1,7 @@
 package d2o.protocol.http1;
 
 import d2o.body.FileBody;
+import d2o.codec.Http1Encoder;
 import d2o.core.Exchange;
 import d2o.http.Body;
 import d2o.http.Headers;
@@ -54,12 +55,12 @@ final class Http1ResponseWriter implements Pump.Sink, ChannelFutureListener {
         ByteBuf whole = sized && region == null ? body.takeWhole() : null;
         int copied = whole != null && whole.readableBytes() <= MAX_COPIED_BYTES ? whole.readableBytes() : 0;
 
-        ByteBuf head = Http1Framing.openHead(channel.alloc(), response.status(), response.headers(), copied);
-        if (connectionOption != null) Http1Framing.addField(head, HttpHeaderNames.CONNECTION, connectionOption);
+        ByteBuf head = ResponseHeadEncoder.openHead(channel.alloc(), response.status(), response.headers(), copied);
+        if (connectionOption != null) Http1Encoder.field(head, HttpHeaderNames.CONNECTION, connectionOption);
         if (delimiter == Delimiter.LAST_CHUNK) {
-            Http1Framing.addField(head, HttpHeaderNames.TRANSFER_ENCODING, HttpHeaderValues.CHUNKED);
+            Http1Encoder.field(head, HttpHeaderNames.TRANSFER_ENCODING, HttpHeaderValues.CHUNKED);
         }
-        headBytes = Http1Framing.endLine(head).readableBytes();
+        headBytes = Http1Encoder.endLine(head).readableBytes();
 
         if (region != null) {
             write(head);
@@ -105,19 +106,19 @@ final class Http1ResponseWriter implements Pump.Sink, ChannelFutureListener {
         if (delimiter != Delimiter.LAST_CHUNK) {
             write(chunk);
         } else if (size <= MAX_COPIED_BYTES) {
-            ByteBuf sizeLine = Http1Framing.chunkSize(channel.alloc().ioBuffer(size + 8), size);
-            write(Http1Framing.endLine(join(sizeLine, chunk)));
+            ByteBuf sizeLine = Http1Encoder.chunkSize(channel.alloc().ioBuffer(size + 8), size);
+            write(Http1Encoder.endLine(join(sizeLine, chunk)));
         } else {
-            write(Http1Framing.chunkSize(channel.alloc().ioBuffer(16), size));
+            write(Http1Encoder.chunkSize(channel.alloc().ioBuffer(16), size));
             write(chunk);
-            write(Http1Framing.endLine(channel.alloc().ioBuffer(2)));
+            write(Http1Encoder.endLine(channel.alloc().ioBuffer(2)));
         }
     }
 
     @Override
     public void onEnd(@Nullable Headers trailers) {
         boolean chunked = delimiter == Delimiter.LAST_CHUNK;
-        writeLast(chunked ? Http1Framing.lastChunk(channel.alloc(), trailers) : Unpooled.EMPTY_BUFFER);
+        writeLast(chunked ? Http1Encoder.lastChunk(channel.alloc(), trailers) : Unpooled.EMPTY_BUFFER);
     }
 
     @Override

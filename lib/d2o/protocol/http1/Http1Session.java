@@ -1,5 +1,6 @@
 package d2o.protocol.http1;
 
+import d2o.codec.Http1Encoder;
 import d2o.http.Failure;
 import d2o.http.Headers;
 import d2o.http.Request;
@@ -278,9 +279,9 @@ public final class Http1Session extends ChannelInboundHandlerAdapter implements 
         Http2Settings settings = allowsHttp2() ? H2cUpgrade.settingsOffered(request.headers()) : null;
         if (settings == null) return false;
         Headers headers = new Headers().add(HttpHeaderNames.UPGRADE, "h2c");
-        ByteBuf head = Http1Framing.openHead(channel.alloc(), 101, headers, 0);
-        Http1Framing.addField(head, HttpHeaderNames.CONNECTION, HttpHeaderValues.UPGRADE);
-        channel.write(Http1Framing.endLine(head), channel.voidPromise());
+        ByteBuf head = ResponseHeadEncoder.openHead(channel.alloc(), 101, headers, 0);
+        Http1Encoder.field(head, HttpHeaderNames.CONNECTION, HttpHeaderValues.UPGRADE);
+        channel.write(Http1Encoder.endLine(head), channel.voidPromise());
         handOver(Http2Session.create(channel, peer), http2 -> http2.serveUpgraded(request, settings));
         return true;
     }

@@ -2,6 +2,7 @@ package d2o.protocol.http1;
 
 import static java.util.Objects.requireNonNull;
 
+import d2o.codec.Http1Encoder;
 import d2o.core.Connection;
 import d2o.core.Exchange;
 import d2o.core.Timeline;
@@ -166,7 +167,7 @@ final class Http1Transport implements Transport {
         if (status != 100 && !channel.isWritable()) return;
         if (status == 100) awaitsInvitation = false;
         channel.write(
-                Http1Framing.endLine(Http1Framing.openHead(channel.alloc(), status, headers, 0)),
+                Http1Encoder.endLine(ResponseHeadEncoder.openHead(channel.alloc(), status, headers, 0)),
                 channel.voidPromise());
         session.connectionWriter().flushSoon();
     }

@@ -2,6 +2,7 @@ package d2o.protocol.http2;
 
 import static io.netty.handler.codec.http2.Http2Error.INTERNAL_ERROR;
 
+import d2o.codec.FieldBlockEncoder;
 import d2o.core.Exchange;
 import d2o.http.Body;
 import d2o.http.Headers;
@@ -34,7 +35,7 @@ final class Http2ResponseWriter extends BodyWriter implements ChannelFutureListe
 
     /** Takes ownership of {@code response}. */
     void start(Response response) {
-        Http2Headers block = Http2ResponseFields.responseBlock(response.status(), response.headers());
+        Http2Headers block = FieldBlockEncoder.response(response.status(), response.headers());
         Body body = response.body();
         boolean small =
                 !session.ordering().hasUrgentStreams() && session.batch().accepts(transport.stream(), response);
@@ -82,7 +83,7 @@ final class Http2ResponseWriter extends BodyWriter implements ChannelFutureListe
     @Override
     public void onEnd(@Nullable Headers trailers) {
         if (trailers == null) session.writeData(streamId, Unpooled.EMPTY_BUFFER, true, lastWrite());
-        else session.writeHeaders(streamId, Http2ResponseFields.trailerBlock(trailers), true, lastWrite());
+        else session.writeHeaders(streamId, FieldBlockEncoder.trailers(trailers), true, lastWrite());
     }
 
     @Override

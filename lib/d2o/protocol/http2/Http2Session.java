@@ -7,6 +7,7 @@ import static io.netty.handler.codec.http2.Http2Error.REFUSED_STREAM;
 import static io.netty.handler.codec.http2.Http2Error.STREAM_CLOSED;
 
 import d2o.http.Failure;
+import d2o.http.Headers;
 import d2o.http.Request;
 import d2o.http.Version;
 import d2o.loop.ConnectionMemory;
@@ -107,7 +108,7 @@ public final class Http2Session extends Http2ConnectionHandler implements Protoc
             return;
         }
         Http2Stream stream = connection().stream(Http2CodecUtil.HTTP_UPGRADE_STREAM_ID);
-        serve(open(stream, Http2ResponseFields.overHttp2(asked), 0, Priority.DEFAULT));
+        serve(open(stream, overHttp2(asked), 0, Priority.DEFAULT));
     }
 
     @Override
@@ -382,5 +383,18 @@ public final class Http2Session extends Http2ConnectionHandler implements Protoc
 
     Http2Shutdown shutdown() {
         return shutdown;
+    }
+
+    /** The same request, as one that this protocol carried. */
+    static Request overHttp2(Request request) {
+        Headers headers = request.headers().removeHopByHop();
+        return new Request(
+                request.method(),
+                request.scheme(),
+                request.authority(),
+                request.target(),
+                Version.HTTP_2,
+                headers,
+                request.body());
     }
 }

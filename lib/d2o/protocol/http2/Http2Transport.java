@@ -4,6 +4,7 @@ import static io.netty.handler.codec.http2.Http2Error.CANCEL;
 import static io.netty.handler.codec.http2.Http2Error.HTTP_1_1_REQUIRED;
 import static io.netty.handler.codec.http2.Http2Error.NO_ERROR;
 
+import d2o.codec.FieldBlockEncoder;
 import d2o.core.Connection;
 import d2o.core.Exchange;
 import d2o.core.Timeline;
@@ -185,7 +186,7 @@ final class Http2Transport implements Transport {
         if (status == 100) awaitsInvitation = false;
         session.writeHeaders(
                 stream.id(),
-                Http2ResponseFields.responseBlock(status, headers),
+                FieldBlockEncoder.response(status, headers),
                 false,
                 session.channel().newPromise());
     }

@@ -1,5 +1,6 @@
 package d2o.protocol.http2;
 
+import d2o.codec.FieldBlockEncoder;
 import d2o.core.Exchange;
 import d2o.core.Transport;
 import d2o.http.Authority;
@@ -11,6 +12,7 @@ import d2o.http.Url;
 import io.netty.channel.ChannelPromise;
 import io.netty.handler.codec.http2.Http2CodecUtil;
 import io.netty.handler.codec.http2.Http2Connection;
+import io.netty.handler.codec.http2.Http2Headers;
 import io.netty.handler.codec.http2.Http2Stream;
 import java.util.ArrayDeque;
 import java.util.HashSet;
@@ -110,9 +112,9 @@ final class ServerPush {
         int parentId = parent.stream().id();
         int id = session.connection().local().incrementAndGetNextStreamId();
         ChannelPromise written = session.channel().newPromise();
-        session.encoder()
-                .writePushPromise(
-                        session.context(), parentId, id, Http2ResponseFields.requestBlock(request), 0, written);
+        Http2Headers block =
+                FieldBlockEncoder.request(request, request.scheme(), request.authority(), request.headers());
+        session.encoder().writePushPromise(session.context(), parentId, id, block, 0, written);
         session.connectionWriter().flushSoon();
         Http2Stream stream = session.connection().stream(id);
         if (stream == null) return;
@@ -120,7 +122,7 @@ final class ServerPush {
         stream.pushPromiseSent();
 
         Priority afterParent = new Priority(parentId, Http2CodecUtil.DEFAULT_PRIORITY_WEIGHT, false);
-        Http2Transport push = session.open(stream, Http2ResponseFields.overHttp2(request), 0, afterParent);
+        Http2Transport push = session.open(stream, Http2Session.overHttp2(request), 0, afterParent);
         if (critical) session.ordering().putFirst(push);
         else session.ordering().place(push, afterParent);
         open.add(push);

@@ -2,10 +2,10 @@ package d2o.protocol.http3;
 
 import static io.netty.handler.codec.http3.Http3ErrorCode.H3_INTERNAL_ERROR;
 
+import d2o.codec.FieldBlockEncoder;
 import d2o.http.Headers;
 import d2o.http.Response;
 import d2o.protocol.wire.BodyWriter;
-import d2o.protocol.wire.FieldBlocks;
 import d2o.protocol.wire.StallTimer;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelPromise;
@@ -43,8 +43,8 @@ final class Http3ResponseWriter extends BodyWriter {
     }
 
     static Http3HeadersFrame head(int status, Headers headers) {
-        Http3HeadersFrame frame = frameOf(FieldBlocks.pairs(headers));
-        frame.headers().status(FieldBlocks.status(status));
+        Http3HeadersFrame frame = frameOf(FieldBlockEncoder.responsePairs(headers));
+        frame.headers().status(FieldBlockEncoder.status(status));
         return frame;
     }
 
@@ -82,7 +82,7 @@ final class Http3ResponseWriter extends BodyWriter {
         if (!channel.isActive()) return;
         allQueued = true;
         transport.onResponseComplete();
-        if (trailers != null) channel.write(frameOf(FieldBlocks.trailerPairs(trailers)));
+        if (trailers != null) channel.write(frameOf(FieldBlockEncoder.trailerPairs(trailers)));
         // Netty's shutdownOutput would jump the queue of writes, and its codec passes no FIN.
         ChannelPromise written = channel.newPromise().addListener(write -> {
             if (write.isSuccess()) transport.onResponseWritten();

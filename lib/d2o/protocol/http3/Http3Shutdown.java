@@ -3,6 +3,7 @@ package d2o.protocol.http3;
 import static io.netty.handler.codec.http3.Http3ErrorCode.H3_NO_ERROR;
 
 import d2o.loop.Deadline;
+import d2o.protocol.wire.GracefulShutdown;
 import io.netty.buffer.Unpooled;
 import io.netty.handler.codec.http3.DefaultHttp3GoAwayFrame;
 import io.netty.handler.codec.quic.QuicConnectionPathStats;
@@ -13,14 +14,12 @@ import java.util.Collections;
 import java.util.List;
 
 /**
- * Ends a connection without losing a request (RFC 9114, 5.2). A first GOAWAY warns the client; a little later a second
- * one names the first stream that is refused. Closing drops whatever is still in flight, so it waits until the client
- * has acknowledged every response.
+ * The GOAWAY frames of HTTP/3. Closing drops whatever is still in flight, so it waits until the client has acknowledged
+ * every response.
  */
-final class Http3Shutdown {
+final class Http3Shutdown extends GracefulShutdown {
     private static final long LAST_STREAM_ID = (1L << 62) - 4;
     private static final int ID_STEP = 4;
-    private static final Duration MAX_ROUND_TRIP = Duration.ofSeconds(1);
     private static final Duration CLIENT_DELAY = Duration.ofMillis(100);
     private static final Duration MAX_DELIVERY = Duration.ofSeconds(3);
     private static final Duration POLL = Duration.ofMillis(20);
@@ -32,10 +31,9 @@ final class Http3Shutdown {
     private final Deadline delivery;
     private long nextStreamId;
     private long admitted;
-    private boolean warned;
-    private boolean refusing;
 
     Http3Shutdown(Http3Session session, int maxStreams) {
+        super(session);
         this.session = session;
         this.maxStreams = maxStreams;
         this.poll = new Deadline(session.peer().loop(), POLL, this::closeIfDone);
@@ -43,7 +41,7 @@ final class Http3Shutdown {
     }
 
     boolean admits(long streamId) {
-        if (refusing && streamId >= nextStreamId) return false;
+        if (isRefusing() && streamId >= nextStreamId) return false;
         nextStreamId = Math.max(nextStreamId, streamId + ID_STEP);
         admitted++;
         delivery.stop();
@@ -55,9 +53,8 @@ final class Http3Shutdown {
         undelivered.add(streamId);
     }
 
-    void begin() {
-        if (warned || refusing) return;
-        warned = true;
+    @Override
+    protected void sendFirstGoAway() {
         goAway(LAST_STREAM_ID);
         Future<QuicConnectionPathStats> path = session.channel().collectPathStats(0);
         Duration roundTrip = path.isSuccess() ? Duration.ofNanos(path.getNow().rtt()) : MAX_ROUND_TRIP;
@@ -65,15 +62,15 @@ final class Http3Shutdown {
         session.peer().loop().schedule(wait, this::refuseNewStreams);
     }
 
-    void refuseNewStreams() {
-        if (refusing || !session.channel().isActive()) return;
-        refusing = true;
+    @Override
+    protected void sendFinalGoAway() {
+        if (!session.channel().isActive()) return;
         goAway(nextStreamId);
         poll.restart();
     }
 
     void closeIfDone() {
-        if (!refusing || !session.isIdle()) return;
+        if (!isRefusing() || !session.isIdle()) return;
         forgetDelivered();
         // Streams arrive in any order, so one that we promised to serve may still be on its way.
         if (undelivered.isEmpty() && admitted == nextStreamId / ID_STEP) {
@@ -94,7 +91,6 @@ final class Http3Shutdown {
     }
 
     private void goAway(long firstRefusedId) {
-        session.activity().markShuttingDown();
         session.writeControl(new DefaultHttp3GoAwayFrame(firstRefusedId));
     }
 

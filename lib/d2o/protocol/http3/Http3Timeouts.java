@@ -3,6 +3,7 @@ package d2o.protocol.http3;
 import d2o.loop.Deadline;
 import d2o.loop.Loop;
 import d2o.protocol.wire.ConnectionWriter;
+import d2o.protocol.wire.StreamTimers;
 import io.netty.buffer.Unpooled;
 import io.netty.handler.codec.http3.DefaultHttp3UnknownFrame;
 import io.netty.handler.codec.http3.Http3;
@@ -13,7 +14,7 @@ import java.time.Duration;
 import java.util.stream.LongStream;
 
 /** Limits how long a connection waits for its client, and keeps it alive while the client waits for a handler. */
-final class Http3Timeouts {
+final class Http3Timeouts extends StreamTimers {
     private static final Duration SWEEP_INTERVAL = Duration.ofMillis(250);
 
     /** Routers forget a UDP flow after some 30 seconds of silence (RFC 9000, 10.1.2). */
@@ -25,34 +26,32 @@ final class Http3Timeouts {
     private final Http3Session session;
     private final Duration idleLimit;
     private final Duration sendLimit;
-    private final Deadline idle;
-    private final Deadline sweep;
     private final Deadline keepAlive;
 
     Http3Timeouts(Http3Session session, Duration idleLimit) {
         Loop loop = session.peer().loop();
+        super(loop, idleLimit, SWEEP_INTERVAL);
         this.session = session;
         this.idleLimit = idleLimit;
         this.sendLimit = session.peer().setting(ConnectionWriter.SEND_TIMEOUT);
-        this.idle = new Deadline(loop, idleLimit, this::onIdleTimeout);
-        this.sweep = new Deadline(loop, SWEEP_INTERVAL, this::sweep);
         this.keepAlive = new Deadline(loop, keepAliveInterval(session.channel(), idleLimit), this::keepAlive);
     }
 
-    void onBusy() {
-        idle.stop();
-        if (!sweep.isRunning()) sweep.restart();
+    @Override
+    public void onBusy() {
+        super.onBusy();
         if (!keepAlive.isRunning()) keepAlive.restart();
     }
 
-    void onIdle() {
-        idle.restart();
+    @Override
+    public void onIdle() {
+        super.onIdle();
         keepAlive.stop();
     }
 
-    void cancel() {
-        idle.cancel();
-        sweep.cancel();
+    @Override
+    public void cancel() {
+        super.cancel();
         keepAlive.cancel();
     }
 
@@ -66,7 +65,13 @@ final class Http3Timeouts {
         return Duration.ofMillis(Math.max(millis, SWEEP_INTERVAL.toMillis()));
     }
 
-    private void onIdleTimeout() {
+    @Override
+    protected boolean isIdle() {
+        return session.isIdle();
+    }
+
+    @Override
+    protected void onIdleTimeout() {
         session.peer().count("http3.idle-timeout");
         session.shutdown().refuseNewStreams();
     }
@@ -78,9 +83,8 @@ final class Http3Timeouts {
         session.writeControl(new DefaultHttp3UnknownFrame(RESERVED_FRAME, Unpooled.EMPTY_BUFFER));
     }
 
-    private void sweep() {
-        if (!session.isIdle()) sweep.restart();
-        long now = System.nanoTime();
+    @Override
+    protected void checkStreams(long now) {
         for (RequestStream stream : session.streams()) stream.checkTimeouts(idleLimit, sendLimit, now);
     }
 }

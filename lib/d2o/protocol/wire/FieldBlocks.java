@@ -3,24 +3,17 @@ package d2o.protocol.wire;
 import d2o.core.Exchange;
 import d2o.http.Body;
 import d2o.http.Failure;
+import d2o.http.FieldNames;
 import d2o.http.Headers;
 import d2o.http.Request;
 import d2o.http.Target;
 import d2o.http.Version;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http2.Http2Headers.PseudoHeaderName;
-import io.netty.util.AsciiString;
-import java.util.Arrays;
-import java.util.List;
 import java.util.Map;
-import java.util.stream.IntStream;
 
-/** Converts between the request model and the header blocks of HTTP/2 and HTTP/3, for one connection. */
+/** Reads the header blocks of HTTP/2 and HTTP/3 into the request model, for one connection. */
 public final class FieldBlocks {
-    private static final List<AsciiString> STATUSES = IntStream.range(0, 1000)
-            .mapToObj(status -> AsciiString.cached(Integer.toString(status)))
-            .toList();
-
     private static final int USUAL_HEAD_BYTES = 16 * 1024;
     private static final int MAX_HELD_BYTES = 4 << 20;
 
@@ -97,29 +90,9 @@ public final class FieldBlocks {
         Headers trailers = new Headers();
         for (Map.Entry<CharSequence, CharSequence> field : block) {
             check(field.getKey(), field.getValue());
-            if (RequestRules.isAllowedTrailer(field.getKey())) trailers.add(field.getKey(), field.getValue());
+            if (FieldNames.isAllowedTrailer(field.getKey())) trailers.add(field.getKey(), field.getValue());
         }
         return trailers;
-    }
-
-    public static AsciiString status(int status) {
-        return STATUSES.get(status);
-    }
-
-    /** Names and values in turn, without those that a multiplexed protocol forbids. */
-    public static AsciiString[] pairs(Headers headers) {
-        AsciiString[] pairs = new AsciiString[2 * headers.size()];
-        int size = 0;
-        for (int i = 0; i < headers.size(); i++) {
-            if (Headers.isHopByHop(headers.name(i))) continue;
-            pairs[size++] = AsciiString.of(headers.name(i)).toLowerCase();
-            pairs[size++] = AsciiString.of(headers.value(i));
-        }
-        return size == pairs.length ? pairs : Arrays.copyOf(pairs, size);
-    }
-
-    public static AsciiString[] trailerPairs(Headers trailers) {
-        return pairs(trailers.copy().removeIf(name -> !RequestRules.isAllowedTrailer(name)));
     }
 
     private static Target target(String method, io.netty.handler.codec.Headers<CharSequence, CharSequence, ?> block) {

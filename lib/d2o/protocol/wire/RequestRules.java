@@ -93,11 +93,4 @@ public final class RequestRules {
     public static boolean expectsContinue(Headers headers) {
         return "100-continue".equalsIgnoreCase(headers.get(HttpHeaderNames.EXPECT));
     }
-
-    /** Whether a field may stand among trailers: it must have no say in framing or routing (RFC 9110, 6.5.1). */
-    public static boolean isAllowedTrailer(CharSequence name) {
-        return !Headers.isHopByHop(name)
-                && !Headers.same(name, HttpHeaderNames.CONTENT_LENGTH)
-                && !Headers.same(name, HttpHeaderNames.HOST);
-    }
 }

@@ -13,7 +13,6 @@ import d2o.http.Target;
 import d2o.http.Url;
 import d2o.ruby.interop.RubyStrings;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jcodings.specific.UTF8Encoding;
@@ -194,8 +193,7 @@ final class RackEnv {
     private RubyString headerKey(String name) {
         RubyString key = headerKeys.get(name);
         if (key != null) return key;
-        String upper = name.toUpperCase(Locale.ROOT).replace('-', '_');
-        key = key(upper.equals("CONTENT_TYPE") ? upper : "HTTP_" + upper);
+        key = key(FieldNames.cgiVariable(name));
         if (name.length() <= 64 && headerKeys.size() < CACHED_KEYS) headerKeys.put(name, key);
         return key;
     }

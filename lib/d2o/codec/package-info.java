@@ -1,0 +1,5 @@
+/** The wire formats that the server and the client both write. */
+@NullMarked
+package d2o.codec;
+
+import org.jspecify.annotations.NullMarked;
