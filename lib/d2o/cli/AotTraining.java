@@ -23,7 +23,7 @@ import java.util.List;
 final class AotTraining {
     private static final List<String> PATHS = List.of("/ruby?a=1", "/file", "/proxy/ruby", "/h2c/ruby");
     private static final int ROUNDS = 50;
-    private static final Duration PATIENCE = Duration.ofMinutes(5);
+    private static final Duration TIMEOUT = Duration.ofMinutes(5);
 
     private AotTraining() {}
 
@@ -59,7 +59,7 @@ final class AotTraining {
 
     private static void get(int port, String path) throws IOException, InterruptedException {
         try (Socket socket = connect(port)) {
-            socket.setSoTimeout((int) PATIENCE.toMillis());
+            socket.setSoTimeout((int) TIMEOUT.toMillis());
             String request = "GET " + path + " HTTP/1.1\r\nHost: localhost\r\nAccept: */*\r\nConnection: close\r\n\r\n";
             socket.getOutputStream().write(request.getBytes(US_ASCII));
             String reply = new String(socket.getInputStream().readAllBytes(), US_ASCII);
@@ -69,7 +69,7 @@ final class AotTraining {
 
     /** A server that fails to start ends the JVM. */
     private static Socket connect(int port) throws IOException, InterruptedException {
-        for (long deadline = System.nanoTime() + PATIENCE.toNanos(); ; Thread.sleep(100)) {
+        for (long deadline = System.nanoTime() + TIMEOUT.toNanos(); ; Thread.sleep(100)) {
             try {
                 return new Socket(InetAddress.getLoopbackAddress(), port);
             } catch (ConnectException e) {

@@ -41,8 +41,8 @@ final class CgiGateway {
     static void main(String[] arguments) {
         try {
             CgiGateway command = new CgiGateway();
-            for (Queue<String> words = new ArrayDeque<>(List.of(arguments)); !words.isEmpty(); )
-                command.readOption(words);
+            for (Queue<String> remaining = new ArrayDeque<>(List.of(arguments)); !remaining.isEmpty(); )
+                command.readOption(remaining);
             command.run();
         } catch (IllegalArgumentException e) {
             System.err.println("fastcgi-cgi: " + e.getMessage() + "; see --help");
@@ -53,11 +53,11 @@ final class CgiGateway {
         }
     }
 
-    private void readOption(Queue<String> words) {
-        String[] option = words.remove().split("=", 2);
+    private void readOption(Queue<String> remaining) {
+        String[] option = remaining.remove().split("=", 2);
         switch (option[0]) {
-            case "--listen" -> socket = Path.of(value(option, words));
-            case "--max-workers" -> maxWorkers = positive(value(option, words));
+            case "--listen" -> socket = Path.of(value(option, remaining));
+            case "--max-workers" -> maxWorkers = positive(value(option, remaining));
             case "--pass-authz" -> passesAuthorization = true;
             case "--verbose" -> verbose = true;
             case "--help" -> wantsHelp = true;
@@ -65,8 +65,8 @@ final class CgiGateway {
         }
     }
 
-    private static String value(String[] option, Queue<String> words) {
-        String value = option.length > 1 ? option[1] : words.poll();
+    private static String value(String[] option, Queue<String> remaining) {
+        String value = option.length > 1 ? option[1] : remaining.poll();
         if (value == null || value.isEmpty()) throw new IllegalArgumentException(option[0] + " needs a value");
         return value;
     }

@@ -62,7 +62,7 @@ public final class TrusterdCommand implements Callable<Integer> {
     boolean help;
 
     @Parameters(paramLabel = "FILE [ARGUMENT]", description = "The program, then what it finds in ARGV.")
-    private List<String> words = new ArrayList<>();
+    private List<String> operands = new ArrayList<>();
 
     private final List<String> commandLine;
 
@@ -86,7 +86,7 @@ public final class TrusterdCommand implements Callable<Integer> {
     public Integer call() {
         if (version || versionAndVerbose) System.out.println("trusterd (d2o " + Installation.VERSION + ")");
         if (copyright) System.out.println("d2o - Copyright (c) the d2o authors");
-        boolean hasProgram = !lines.isEmpty() || !words.isEmpty();
+        boolean hasProgram = !lines.isEmpty() || !operands.isEmpty();
         if (version || copyright || (versionAndVerbose && !hasProgram)) return ExitCode.OK;
         if (bytecode) return refuse(FAILED, "mruby bytecode (-b) cannot run here; give the Ruby source instead");
         if (!hasProgram) return refuse(ExitCode.USAGE, "name the program to run, such as conf/trusterd.conf.rb");
@@ -100,8 +100,8 @@ public final class TrusterdCommand implements Callable<Integer> {
 
     private RubyProgram program() {
         RubyProgram program = lines.isEmpty()
-                ? RubyProgram.inFile(words.getFirst(), words.subList(1, words.size()))
-                : RubyProgram.inline(String.join("\n", lines), words);
+                ? RubyProgram.inFile(operands.getFirst(), operands.subList(1, operands.size()))
+                : RubyProgram.inline(String.join("\n", lines), operands);
         return verbose || versionAndVerbose ? program.withWarnings() : program;
     }
 
@@ -133,10 +133,10 @@ public final class TrusterdCommand implements Callable<Integer> {
         }
 
         @Override
-        public void serve(Scope global, Runnable stop, IntConsumer meanwhile) {
+        public void serve(Scope global, Runnable stop, IntConsumer whileServing) {
             ForegroundServer.serve(global, stop, server -> {
                 if (detaching) release();
-                meanwhile.accept(port(server));
+                whileServing.accept(port(server));
             });
         }
 

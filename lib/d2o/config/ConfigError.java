@@ -67,8 +67,8 @@ public final class ConfigError extends RuntimeException {
                 .append(indentation(position))
                 .append("^".repeat(Math.max(1, position.width())));
         if (hint != null) report.append(' ').append(hint);
-        String disguised = InvisibleCharacters.describe(position);
-        if (disguised != null) report.append("\n  ").append(disguised);
+        String invisible = InvisibleCharacters.describe(position);
+        if (invisible != null) report.append("\n  ").append(invisible);
         for (Position from = position.includedFrom(); from != null; from = from.includedFrom()) {
             report.append("\n  included from ").append(from.file()).append(':').append(from.line());
         }

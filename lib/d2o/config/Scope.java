@@ -28,7 +28,7 @@ public final class Scope {
     private final DirectiveRegistry directives;
     private final Services services;
     private final Map<String, String> notices;
-    private final Set<PrivilegedAction> needs;
+    private final Set<PrivilegedAction> privilegedActions;
     private final Map<Authority, Scope> hosts = new LinkedHashMap<>();
     private final Map<String, Scope> paths = new LinkedHashMap<>();
     private final List<Handler> handlers = new ArrayList<>();
@@ -43,7 +43,7 @@ public final class Scope {
         this.directives = new DirectiveRegistry(features);
         this.services = new Services();
         this.notices = new LinkedHashMap<>();
-        this.needs = new LinkedHashSet<>();
+        this.privilegedActions = new LinkedHashSet<>();
     }
 
     private Scope(Scope parent, Level level) {
@@ -53,7 +53,7 @@ public final class Scope {
         this.directives = parent.directives;
         this.services = parent.services;
         this.notices = parent.notices;
-        this.needs = parent.needs;
+        this.privilegedActions = parent.privilegedActions;
     }
 
     public Level level() {
@@ -165,12 +165,12 @@ public final class Scope {
     }
 
     /** Declares what the config may have to open as root. See {@link d2o.os.Privileges}. */
-    public void need(PrivilegedAction need) {
-        needs.add(need);
+    public void declare(PrivilegedAction action) {
+        privilegedActions.add(action);
     }
 
-    public List<PrivilegedAction> needs() {
-        return List.copyOf(needs);
+    public List<PrivilegedAction> privilegedActions() {
+        return List.copyOf(privilegedActions);
     }
 
     /** Compiles the tree below this global scope. */

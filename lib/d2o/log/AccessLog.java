@@ -69,7 +69,7 @@ public final class AccessLog implements ExchangeObserver {
     }
 
     private static LogFile file(LogTarget target, Scope scope) {
-        if (!target.isStandardStream()) scope.need(target.need());
+        if (!target.isStandardStream()) scope.declare(target.privilegedAction());
         OpenFiles files = scope.services().shared(OpenFiles.class, OpenFiles::new);
         return files.byTarget.computeIfAbsent(
                 target.toString(), _ -> scope.services().add(new LogFile(target)));

@@ -44,7 +44,7 @@ public final class LogTarget {
     /** The caller closes the stream, which also ends a command. Throws a {@link ConfigError}. */
     public OutputStream open(Privileges privileges) {
         try {
-            if (isCommand()) return new ReopeningStream(() -> new CommandInput(privileges.run(need())));
+            if (isCommand()) return new ReopeningStream(() -> new CommandInput(privileges.run(privilegedAction())));
             if (isStandardStream()) return standardStream();
             Path file = node.path();
             if (isSocket(file))
@@ -57,7 +57,7 @@ public final class LogTarget {
     }
 
     /** What {@link #open} may need root for. */
-    public PrivilegedAction need() {
+    public PrivilegedAction privilegedAction() {
         return isCommand()
                 ? new PrivilegedAction(PrivilegedAction.Kind.RUN, List.of("/bin/sh", "-c", command()))
                 : PrivilegedAction.toAppend(node.path());

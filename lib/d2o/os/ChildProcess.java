@@ -20,7 +20,7 @@ import java.util.concurrent.TimeoutException;
 public record ChildProcess(
         OutputStream input, InputStream output, CompletableFuture<Integer> exitCode, Runnable terminator) {
     public static ProcessBuilder builder(PrivilegedAction command) {
-        ProcessBuilder builder = new ProcessBuilder(command.words());
+        ProcessBuilder builder = new ProcessBuilder(command.arguments());
         return command.kind() == PrivilegedAction.Kind.RUN_AND_READ
                 ? builder.redirectErrorStream(true)
                 : builder.redirectOutput(Redirect.INHERIT).redirectError(Redirect.INHERIT);

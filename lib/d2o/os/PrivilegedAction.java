@@ -4,7 +4,7 @@ import java.nio.file.Path;
 import java.util.List;
 
 /** One thing that a config asks for and that may take root, spelt out so exactly that doing it leaves no choice. */
-public record PrivilegedAction(Kind kind, List<String> words) {
+public record PrivilegedAction(Kind kind, List<String> arguments) {
     public enum Kind {
         /** A path. */
         READ,
@@ -21,7 +21,7 @@ public record PrivilegedAction(Kind kind, List<String> words) {
     }
 
     public PrivilegedAction {
-        words = List.copyOf(words);
+        arguments = List.copyOf(arguments);
     }
 
     public static PrivilegedAction toRead(Path file) {
@@ -32,8 +32,8 @@ public record PrivilegedAction(Kind kind, List<String> words) {
         return new PrivilegedAction(Kind.APPEND, List.of(file.toAbsolutePath().toString()));
     }
 
-    /** The file of a need that has one. */
+    /** The file of an action that has one. */
     public Path path() {
-        return Path.of(words.getFirst());
+        return Path.of(arguments.getFirst());
     }
 }

@@ -162,7 +162,7 @@ public final class ServerTlsOptions {
     }
 
     private static Node needed(Node file, Scope scope) {
-        scope.need(PrivilegedAction.toRead(file.scalar().path()));
+        scope.declare(PrivilegedAction.toRead(file.scalar().path()));
         return file;
     }
 

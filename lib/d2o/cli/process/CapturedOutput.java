@@ -22,7 +22,7 @@ final class CapturedOutput implements AutoCloseable {
     private static final int MAX_LINE_BYTES = 32 << 10;
 
     /** The pipe does not end while a child process that inherited it lives. */
-    private static final Duration PATIENCE = Duration.ofSeconds(1);
+    private static final Duration DRAIN_TIMEOUT = Duration.ofSeconds(1);
 
     private final int formerOut;
     private final int formerErr;
@@ -45,7 +45,7 @@ final class CapturedOutput implements AutoCloseable {
         Libc.call("dup2", formerOut, STDOUT);
         Libc.call("dup2", formerErr, STDERR);
         try {
-            reader.join(PATIENCE);
+            reader.join(DRAIN_TIMEOUT);
         } catch (InterruptedException _) {
             Thread.currentThread().interrupt();
         }

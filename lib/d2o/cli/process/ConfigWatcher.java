@@ -24,9 +24,9 @@ import java.util.regex.Pattern;
 final class ConfigWatcher {
     static final Duration INTERVAL = Duration.ofMillis(200);
 
-    private static final Pattern PLACE = Pattern.compile("([^\\s:'\"]+):\\d+");
+    private static final Pattern FILE_AND_LINE = Pattern.compile("([^\\s:'\"]+):\\d+");
 
-    private final Map<Path, String> stamps = new HashMap<>();
+    private final Map<Path, String> versions = new HashMap<>();
     private Services services;
     private Instant loadingBegan = Instant.now();
     private boolean changed;
@@ -39,11 +39,11 @@ final class ConfigWatcher {
     /** Whether files have changed and then stayed as they are for one poll, so that none is half written. */
     boolean hasSettledChange() {
         services.sources().forEach(this::add);
-        Map<Path, String> before = Map.copyOf(stamps);
-        stamps.replaceAll((file, _) -> stamp(file));
-        boolean moving = !stamps.equals(before);
-        boolean settled = changed && !moving;
-        changed = moving;
+        Map<Path, String> before = Map.copyOf(versions);
+        versions.replaceAll((file, _) -> versionOf(file));
+        boolean changing = !versions.equals(before);
+        boolean settled = changed && !changing;
+        changed = changing;
         return settled;
     }
 
@@ -54,14 +54,14 @@ final class ConfigWatcher {
     void loaded(Scope global) {
         services = global.services();
         Set<Path> files = filesOf(global);
-        stamps.keySet().retainAll(files);
+        versions.keySet().retainAll(files);
         files.forEach(this::add);
     }
 
-    /** The cure may lie in a file that never loaded, or in one that is still to be made. */
+    /** The fix may lie in a file that never loaded, or in one that is still to be made. */
     void failed(Scope global, String report) {
         Set<Path> files = filesOf(global);
-        PLACE.matcher(report).results().forEach(place -> files.addAll(existing(place.group(1))));
+        FILE_AND_LINE.matcher(report).results().forEach(match -> files.addAll(existing(match.group(1))));
         for (Path file : files) {
             add(file);
             add(file.toAbsolutePath().resolveSibling("."));
@@ -70,9 +70,9 @@ final class ConfigWatcher {
 
     private static Set<Path> filesOf(Scope global) {
         Set<Path> files = new HashSet<>(global.services().sources());
-        global.needs().stream()
-                .filter(need -> need.kind() == PrivilegedAction.Kind.READ)
-                .forEach(need -> files.add(need.path()));
+        global.privilegedActions().stream()
+                .filter(action -> action.kind() == PrivilegedAction.Kind.READ)
+                .forEach(action -> files.add(action.path()));
         return files;
     }
 
@@ -86,11 +86,11 @@ final class ConfigWatcher {
 
     /** We learn of a file only after it was loaded, and it may have changed in between. */
     private void add(Path file) {
-        stamps.computeIfAbsent(
-                file, _ -> file.toFile().lastModified() > loadingBegan.toEpochMilli() ? "outdated" : stamp(file));
+        versions.computeIfAbsent(
+                file, _ -> file.toFile().lastModified() > loadingBegan.toEpochMilli() ? "outdated" : versionOf(file));
     }
 
-    private static String stamp(Path file) {
+    private static String versionOf(Path file) {
         try {
             BasicFileAttributes attributes = Files.readAttributes(file, BasicFileAttributes.class);
             return attributes.lastModifiedTime() + " " + attributes.size() + " " + attributes.fileKey();

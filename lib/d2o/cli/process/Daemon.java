@@ -17,7 +17,7 @@ import java.util.List;
  * and so can still tell the user why a start failed.
  */
 public final class Daemon {
-    private static final String MARK = "d2o.daemon";
+    private static final String PROPERTY = "d2o.daemon";
 
     /** The child's last byte on standard error once it serves. */
     private static final int READY = 0;
@@ -28,7 +28,7 @@ public final class Daemon {
     private Daemon() {}
 
     public static boolean isThisProcess() {
-        return Boolean.getBoolean(MARK);
+        return Boolean.getBoolean(PROPERTY);
     }
 
     /** Starts the daemon, and returns the exit code for this process. */
@@ -36,7 +36,7 @@ public final class Daemon {
         List<String> command = new ArrayList<>();
         command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
         command.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
-        command.addAll(List.of("-D" + MARK + "=true", "-cp", System.getProperty("java.class.path"), main.getName()));
+        command.addAll(List.of("-D" + PROPERTY + "=true", "-cp", System.getProperty("java.class.path"), main.getName()));
         command.addAll(arguments);
         Process child =
                 new ProcessBuilder(command).redirectOutput(Redirect.DISCARD).start();
@@ -75,11 +75,11 @@ public final class Daemon {
         try (Arena arena = Arena.ofConfined()) {
             Libc.call("setsid");
             Libc.call("chdir", arena.allocateFrom("/"));
-            int nowhere = Libc.call("open", arena.allocateFrom("/dev/null"), READ_AND_WRITE);
+            int devNull = Libc.call("open", arena.allocateFrom("/dev/null"), READ_AND_WRITE);
             System.err.write(READY);
             System.err.flush();
-            for (int stream = 0; stream <= 2; stream++) Libc.call("dup2", nowhere, stream);
-            Libc.call("close", nowhere);
+            for (int stream = 0; stream <= 2; stream++) Libc.call("dup2", devNull, stream);
+            Libc.call("close", devNull);
         }
     }
 }

@@ -9,7 +9,7 @@ import java.util.concurrent.ScheduledExecutorService;
 
 /**
  * Ends the process when network buffers stay used up, as the JVM itself does only for the heap. A passing shortage
- * costs just the connections that meet it, and closing those may well cure it.
+ * costs just the connections that run into it, and closing those may well end it.
  */
 final class DirectMemoryMonitor implements AutoCloseable {
     private static final Duration INTERVAL = Duration.ofSeconds(1);

@@ -58,7 +58,7 @@ final class ErrorOutput implements AutoCloseable {
     ErrorOutput(Scope global, boolean inProgram) {
         Optional<Node> name = global.get(ProcessSettings.ERROR_LOG);
         this.target = target(global);
-        target.filter(LogTarget::isFile).ifPresent(file -> global.need(file.need()));
+        target.filter(LogTarget::isFile).ifPresent(file -> global.declare(file.privilegedAction()));
         this.opened =
                 target.map(each -> new Reopenable(each.open(Privileges.OWN))).orElse(null);
         // Not System.err, whose lock a Fiber may hold.

@@ -38,23 +38,23 @@ public final class ForegroundServer {
         try (Reloader reloader = new Reloader(file)) {
             run(reloader.loadFirst(watching), file, reloader::stop, running -> {
                 whenReady.run();
-                reloader.attend(running);
+                reloader.reloadUntilStopped(running);
             });
         }
     }
 
     /**
-     * Serves a program's config for as long as {@code meanwhile} runs. A signal calls {@code stop}, which must make it
+     * Serves a program's config for as long as {@code whileServing} runs. A signal calls {@code stop}, which must make it
      * return.
      */
-    public static void serve(Scope global, Runnable stop, Consumer<Server> meanwhile) {
+    public static void serve(Scope global, Runnable stop, Consumer<Server> whileServing) {
         run(global, null, stop, running -> {
             Signal.HUP.trap(() -> running.output().log().log("SIGHUP is ignored: a Ruby config takes a restart"));
-            meanwhile.accept(running.server());
+            whileServing.accept(running.server());
         });
     }
 
-    private static void run(Scope global, @Nullable Path file, Runnable stop, Consumer<Running> meanwhile) {
+    private static void run(Scope global, @Nullable Path file, Runnable stop, Consumer<Running> whileServing) {
         // Making a Fiber keeps one carrier busy, and may need another (FiberCreation).
         if (Runtime.getRuntime().availableProcessors() == 1) {
             System.getProperties().putIfAbsent("jdk.virtualThreadScheduler.parallelism", "2");
@@ -67,7 +67,7 @@ public final class ForegroundServer {
                 var privileges = new RootHelperClient(output.log())) {
             ErrorLog log = output.log();
             SystemdNotifier supervisor = new SystemdNotifier(log);
-            if (account.isPresent()) privileges.startHelper(account.get().user(), global.needs(), file);
+            if (account.isPresent()) privileges.startHelper(account.get().user(), global.privilegedActions(), file);
             try (var server = Server.open(global, log, privileges)) {
                 AtomicBoolean stopping = new AtomicBoolean();
                 trapSignals(
@@ -85,9 +85,9 @@ public final class ForegroundServer {
                     return;
                 }
                 pidFile.write();
-                announce(global, server, log);
+                logReady(global, server, log);
                 supervisor.ready("serving");
-                meanwhile.accept(new Running(server, output, privileges, supervisor));
+                whileServing.accept(new Running(server, output, privileges, supervisor));
                 supervisor.stopping();
             }
         }
@@ -101,7 +101,7 @@ public final class ForegroundServer {
         });
     }
 
-    private static void announce(Scope global, Server server, ErrorLog log) {
+    private static void logReady(Scope global, Server server, ErrorLog log) {
         global.notices().forEach(log::log);
         server.urls().forEach(url -> log.log("listening on " + url));
         // H2O's words, which start-up scripts wait for.

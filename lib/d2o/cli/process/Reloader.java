@@ -29,7 +29,7 @@ final class Reloader implements AutoCloseable {
     private final Map<String, String> processSettings = new HashMap<>();
     private @Nullable ControlSocket control;
     private @Nullable ConfigWatcher watch;
-    private long lastLook = System.nanoTime();
+    private long lastPoll = System.nanoTime();
     private volatile boolean stopping;
 
     /** From now on, a SIGHUP no longer ends the process. */
@@ -52,7 +52,7 @@ final class Reloader implements AutoCloseable {
     }
 
     /** Returns after {@link #stop}. */
-    void attend(ForegroundServer.Running running) {
+    void reloadUntilStopped(ForegroundServer.Running running) {
         try {
             while (!stopping) {
                 boolean signalled = signals.tryAcquire(
@@ -72,8 +72,8 @@ final class Reloader implements AutoCloseable {
     }
 
     private synchronized boolean hasChanged() {
-        if (watch == null || System.nanoTime() - lastLook < ConfigWatcher.INTERVAL.toNanos()) return false;
-        lastLook = System.nanoTime();
+        if (watch == null || System.nanoTime() - lastPoll < ConfigWatcher.INTERVAL.toNanos()) return false;
+        lastPoll = System.nanoTime();
         return watch.hasSettledChange();
     }
 
@@ -83,7 +83,7 @@ final class Reloader implements AutoCloseable {
         return stopping || signals.availablePermits() > 0;
     }
 
-    private void conclude(ForegroundServer.Running running, boolean succeeded, List<String> lines) {
+    private void reportOutcome(ForegroundServer.Running running, boolean succeeded, List<String> lines) {
         lines.forEach(running.output().log()::log);
         running.supervisor().ready(lines.getLast());
         if (control != null) control.answer(succeeded, lines);
@@ -110,7 +110,7 @@ final class Reloader implements AutoCloseable {
         } catch (RuntimeException | LinkageError e) {
             String report = e instanceof ConfigError error ? error.report() : "internal error: " + e;
             if (watch != null) watch.failed(global, report);
-            conclude(running, false, List.of(report, FAILED));
+            reportOutcome(running, false, List.of(report, FAILED));
             return;
         }
         if (watch != null) watch.loaded(global);
@@ -122,7 +122,7 @@ final class Reloader implements AutoCloseable {
                 .filter(url -> !urls.contains(url))
                 .forEach(url -> lines.add("listening on " + url));
         lines.add("reloaded " + file + " (generation " + running.server().generation() + ")");
-        conclude(running, true, lines);
+        reportOutcome(running, true, lines);
     }
 
     private static Map<String, String> processSettingsOf(Scope global) {

@@ -34,11 +34,11 @@ final class AllowedActions {
         this.guard = guard;
     }
 
-    void require(PrivilegedAction need) throws IOException {
-        if (granted.contains(need)) return;
-        ConfigScan survey = new ConfigScan();
-        if (config != null) survey.grantAllIn(config);
-        if (!granted.contains(need)) throw survey.refusal;
+    void require(PrivilegedAction action) throws IOException {
+        if (granted.contains(action)) return;
+        ConfigScan scan = new ConfigScan();
+        if (config != null) scan.grantAllIn(config);
+        if (!granted.contains(action)) throw scan.refusal;
     }
 
     private final class ConfigScan implements Privileges {
@@ -52,7 +52,7 @@ final class AllowedActions {
             } catch (ConfigError _) {
                 // The error may quote a file of root's. With what is granted so far, the server finds it by itself.
             }
-            granted.addAll(global.needs());
+            granted.addAll(global.privilegedActions());
         }
 
         @Override

@@ -128,8 +128,8 @@ final class PathGuard {
         }
     }
 
-    private IOException refusal(Path culprit) {
+    private IOException refusal(Path unsafePath) {
         return new IOException("it takes root, and root does not trust %s, which the user \"%s\" may change"
-                .formatted(culprit, user.name()));
+                .formatted(unsafePath, user.name()));
     }
 }

@@ -32,7 +32,7 @@ final class RootCommands {
             ProcessBuilder builder = ChildProcess.builder(command).redirectInput(new File("/dev/fd/" + input.read()));
             if (command.kind() == PrivilegedAction.Kind.RUN_AND_READ)
                 builder.redirectOutput(new File("/dev/fd/" + output.write()));
-            attend(
+            supervise(
                     ChildProcess.of(builder.start()),
                     Descriptors.writing(exit.write()),
                     Descriptors.reading(stop.read()));
@@ -72,7 +72,7 @@ final class RootCommands {
         });
     }
 
-    private void attend(ChildProcess child, OutputStream exit, InputStream stop) {
+    private void supervise(ChildProcess child, OutputStream exit, InputStream stop) {
         child.exitCode().thenAccept(code -> {
             try (exit) {
                 exit.write(code);

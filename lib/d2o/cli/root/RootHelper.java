@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The process that stays root. Descriptor 0 is its socket to the server, and it ends when that closes. Descriptor 3
- * holds the needs of the start. Arguments: {@code USER UID GID [CONFIG]}.
+ * holds the actions that the config named at the start. Arguments: {@code USER UID GID [CONFIG]}.
  */
 final class RootHelper {
     private static final int SERVER = 0;
@@ -41,12 +41,12 @@ final class RootHelper {
     private static final int IPV6_V6ONLY = 26;
 
     private final PathGuard guard;
-    private final AllowedActions grants;
+    private final AllowedActions allowed;
     private final RootCommands commands = new RootCommands();
 
-    private RootHelper(PathGuard guard, AllowedActions grants) {
+    private RootHelper(PathGuard guard, AllowedActions allowed) {
         this.guard = guard;
-        this.grants = grants;
+        this.allowed = allowed;
     }
 
     static void main(String[] arguments) throws IOException {
@@ -55,7 +55,7 @@ final class RootHelper {
         List<PrivilegedAction> atStart;
         try (InputStream in = Descriptors.reading(3)) {
             atStart = Arrays.stream(String.valueOf(line(in, Integer.MAX_VALUE)).split(",", -1))
-                    .filter(need -> !need.isEmpty())
+                    .filter(action -> !action.isEmpty())
                     .map(RootHelperProtocol::decode)
                     .toList();
         }
@@ -66,9 +66,9 @@ final class RootHelper {
     private void serve() throws IOException {
         for (String request; (request = line(System.in, MAX_REQUEST_BYTES)) != null; ) {
             try {
-                PrivilegedAction need = RootHelperProtocol.decode(request);
-                grants.require(need);
-                meet(need);
+                PrivilegedAction action = RootHelperProtocol.decode(request);
+                allowed.require(action);
+                perform(action);
             } catch (IOException e) {
                 RootHelperProtocol.refuse(SERVER, ConfigError.reason(e));
             } catch (RuntimeException e) {
@@ -78,13 +78,13 @@ final class RootHelper {
         }
     }
 
-    private void meet(PrivilegedAction need) throws IOException {
-        switch (need.kind()) {
-            case READ -> read(guard.file(need.path()));
-            case APPEND -> append(guard.name(need.path()));
-            case RUN, RUN_AND_READ -> commands.start(need, SERVER);
-            case TCP_SOCKET -> listen(need.words());
-            case UNIX_SOCKET -> listen(SocketFile.of(need));
+    private void perform(PrivilegedAction action) throws IOException {
+        switch (action.kind()) {
+            case READ -> read(guard.file(action.path()));
+            case APPEND -> append(guard.name(action.path()));
+            case RUN, RUN_AND_READ -> commands.start(action, SERVER);
+            case TCP_SOCKET -> listen(action.arguments());
+            case UNIX_SOCKET -> listen(SocketFile.of(action));
         }
     }
 
@@ -113,8 +113,8 @@ final class RootHelper {
         }
     }
 
-    private static void listen(List<String> words) throws IOException {
-        InetAddress address = words.get(0).isEmpty() ? null : InetAddress.ofLiteral(words.get(0));
+    private static void listen(List<String> arguments) throws IOException {
+        InetAddress address = arguments.get(0).isEmpty() ? null : InetAddress.ofLiteral(arguments.get(0));
         try (Arena arena = Arena.ofConfined();
                 ServerSocketChannel socket = address instanceof Inet4Address
                         ? ServerSocketChannel.open(StandardProtocolFamily.INET)
@@ -123,8 +123,8 @@ final class RootHelper {
                 var on = arena.allocateFrom(JAVA_INT, 1);
                 Libc.call("setsockopt", Descriptors.of(socket), IPPROTO_IPV6, IPV6_V6ONLY, on, Integer.BYTES);
             }
-            socket.setOption(StandardSocketOptions.SO_REUSEPORT, Boolean.parseBoolean(words.get(2)));
-            socket.bind(new InetSocketAddress(address, Integer.parseInt(words.get(1))), BACKLOG);
+            socket.setOption(StandardSocketOptions.SO_REUSEPORT, Boolean.parseBoolean(arguments.get(2)));
+            socket.bind(new InetSocketAddress(address, Integer.parseInt(arguments.get(1))), BACKLOG);
             RootHelperProtocol.grant(SERVER, Descriptors.of(socket.configureBlocking(false)));
         }
     }

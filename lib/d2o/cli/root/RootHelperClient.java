@@ -34,11 +34,11 @@ public final class RootHelperClient implements Privileges, AutoCloseable {
      * Most servers never ask, so until the first request the helper is only this shell. Its first line comes from the
      * server while that is still root. Signals from the terminal are for the server.
      */
-    private static final String SLEEPER = """
+    private static final String LAZY_START = """
             trap '' HUP INT
-            read -r needs && read -r wake || exit 0
+            read -r actions && read -r start || exit 0
             exec "$@" 3<<END
-            $needs
+            $actions
             END
             """;
 
@@ -47,11 +47,11 @@ public final class RootHelperClient implements Privileges, AutoCloseable {
     private static final int SOCK_STREAM = 1;
     private static final int SOCK_CLOEXEC = 0x80000;
 
-    private record Link(int socket, OutputStream requests) {}
+    private record HelperSocket(int socket, OutputStream requests) {}
 
     private final ErrorLog log;
-    private @Nullable Link link;
-    private boolean awake;
+    private @Nullable HelperSocket helper;
+    private boolean jvmStarted;
 
     public RootHelperClient(ErrorLog log) {
         this.log = log;
@@ -62,12 +62,12 @@ public final class RootHelperClient implements Privileges, AutoCloseable {
      *
      * @param config null if it is not YAML
      */
-    public synchronized void startHelper(User user, Collection<PrivilegedAction> needs, @Nullable Path config) {
+    public synchronized void startHelper(User user, Collection<PrivilegedAction> actions, @Nullable Path config) {
         if (!System.getProperty("os.name").equals("Linux") || !isRoot()) return;
         try {
             requireTrustedCode(new PathGuard(user));
-            link = spawn(command(user, config));
-            send(link, needs.stream().map(RootHelperProtocol::encode).collect(joining(",")));
+            helper = spawn(command(user, config));
+            send(helper, actions.stream().map(RootHelperProtocol::encode).collect(joining(",")));
         } catch (IOException e) {
             log.log("warning: a reload will be unable to open what takes root: " + ConfigError.reason(e));
             close();
@@ -114,30 +114,30 @@ public final class RootHelperClient implements Privileges, AutoCloseable {
     @Override
     public synchronized void close() {
         try {
-            if (link != null) link.requests().close();
+            if (helper != null) helper.requests().close();
         } catch (IOException e) {
             log.log("cannot end the privileged helper: " + ConfigError.reason(e));
         }
-        link = null;
+        helper = null;
     }
 
     private synchronized boolean canAsk() {
-        return link != null && !isRoot();
+        return helper != null && !isRoot();
     }
 
-    synchronized int[] ask(PrivilegedAction need) throws IOException {
-        if (link == null) throw new IOException("there is no privileged helper");
+    synchronized int[] ask(PrivilegedAction action) throws IOException {
+        if (helper == null) throw new IOException("there is no privileged helper");
         try {
-            send(link, (awake ? "" : "\n") + RootHelperProtocol.encode(need));
+            send(helper, (jvmStarted ? "" : "\n") + RootHelperProtocol.encode(action));
         } catch (IOException e) {
             throw new IOException(RootHelperProtocol.ENDED, e);
         }
-        awake = true;
-        return RootHelperProtocol.awaitReply(link.socket());
+        jvmStarted = true;
+        return RootHelperProtocol.awaitReply(helper.socket());
     }
 
-    private static void send(Link link, String line) throws IOException {
-        link.requests().write((line + "\n").getBytes(US_ASCII));
+    private static void send(HelperSocket helper, String line) throws IOException {
+        helper.requests().write((line + "\n").getBytes(US_ASCII));
     }
 
     private static boolean isRoot() {
@@ -159,21 +159,21 @@ public final class RootHelperClient implements Privileges, AutoCloseable {
     }
 
     private static List<String> command(User user, @Nullable Path config) {
-        List<String> words = new ArrayList<>(List.of("/bin/sh", "-c", SLEEPER, "d2o-helper", java().toString()));
-        words.addAll(List.of("-Xms8m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"));
-        words.addAll(
+        List<String> command = new ArrayList<>(List.of("/bin/sh", "-c", LAZY_START, "d2o-helper", java().toString()));
+        command.addAll(List.of("-Xms8m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"));
+        command.addAll(
                 List.of("--add-opens=java.base/java.io=ALL-UNNAMED", "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED"));
-        words.addAll(List.of("--enable-native-access=ALL-UNNAMED", "--sun-misc-unsafe-memory-access=allow"));
-        words.addAll(List.of(
+        command.addAll(List.of("--enable-native-access=ALL-UNNAMED", "--sun-misc-unsafe-memory-access=allow"));
+        command.addAll(List.of(
                 "-Dd2o.home=" + Installation.home(), "-Djava.io.tmpdir=" + System.getProperty("java.io.tmpdir")));
-        words.addAll(List.of("-cp", System.getProperty("java.class.path"), RootHelper.class.getName()));
-        words.addAll(List.of(user.name(), "" + user.uid(), "" + user.gid()));
-        if (config != null) words.add(config.toString());
-        return words;
+        command.addAll(List.of("-cp", System.getProperty("java.class.path"), RootHelper.class.getName()));
+        command.addAll(List.of(user.name(), "" + user.uid(), "" + user.gid()));
+        if (config != null) command.add(config.toString());
+        return command;
     }
 
     /** A process can be given a socket only by inheriting it, so that is our standard input for a moment. */
-    private static Link spawn(List<String> command) throws IOException {
+    private static HelperSocket spawn(List<String> command) throws IOException {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment pair = arena.allocate(JAVA_INT, 2);
             Libc.call("socketpair", AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair);
@@ -188,7 +188,7 @@ public final class RootHelperClient implements Privileges, AutoCloseable {
                 Libc.call("close", formerInput);
                 Libc.call("close", theirs);
             }
-            return new Link(ours, Descriptors.writing(ours));
+            return new HelperSocket(ours, Descriptors.writing(ours));
         }
     }
 }

@@ -18,7 +18,7 @@ import java.util.Base64;
 import java.util.List;
 
 /**
- * What the server and its helper say to each other. A request is a need on one line. Its reply is one message, with
+ * What the server and its helper say to each other. A request is an action on one line. Its reply is one message, with
  * either descriptors or the reason for having none. The layouts are those of 64-bit Linux.
  */
 final class RootHelperProtocol {
@@ -44,10 +44,10 @@ final class RootHelperProtocol {
     private RootHelperProtocol() {}
 
     /** It has no comma and no line break. */
-    static String encode(PrivilegedAction need) {
-        return need.words().stream()
+    static String encode(PrivilegedAction action) {
+        return action.arguments().stream()
                 .map(word -> " " + Base64.getEncoder().encodeToString(word.getBytes(UTF_8)))
-                .collect(joining("", need.kind().name(), ""));
+                .collect(joining("", action.kind().name(), ""));
     }
 
     /** Throws an {@link IllegalArgumentException} for anything that {@link #encode} did not make. */

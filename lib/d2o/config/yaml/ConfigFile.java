@@ -17,10 +17,10 @@ public final class ConfigFile {
         return load(file, new Scope(features), Privileges.OWN);
     }
 
-    /** Fills and returns {@code global}, which even after an error has the needs that were found so far. */
+    /** Fills and returns {@code global}, which even after an error has the privileged actions that were found so far. */
     public static Scope load(Path file, Scope global, Privileges privileges) {
         SourceText.Opener opener = each -> {
-            global.need(PrivilegedAction.toRead(each));
+            global.declare(PrivilegedAction.toRead(each));
             return privileges.read(each);
         };
         return fill(global, new YamlReader(global::notice, opener).read(file, null));

@@ -26,21 +26,21 @@ final class MergeKeys {
         if (!explicit.contains(KEY)) return List.copyOf(written);
 
         Deque<Entry> resolved = new ArrayDeque<>();
-        Map<String, Integer> claimedBy = new HashMap<>();
-        int claimant = 0;
+        Map<String, Integer> sourceOfKey = new HashMap<>();
+        int source = 0;
         for (Entry entry : written.reversed()) {
             if (!entry.key().text().equals(KEY)) {
-                claimedBy.put(entry.key().text(), -1);
+                sourceOfKey.put(entry.key().text(), -1);
                 resolved.addFirst(entry);
                 continue;
             }
             for (Node mapping : entry.value().oneOrMany()) {
                 if (!mapping.isMapping()) throw mapping.expected("a mapping to merge");
-                claimant++;
+                source++;
                 for (Entry merged : mapping.entries().reversed()) {
                     String key = merged.key().text();
-                    claimedBy.putIfAbsent(key, claimant);
-                    if (claimedBy.getOrDefault(key, -1) != claimant) continue;
+                    sourceOfKey.putIfAbsent(key, source);
+                    if (sourceOfKey.getOrDefault(key, -1) != source) continue;
                     resolved.addFirst(
                             new Entry(merged.key(), merged.value(), merged.overridden() || explicit.contains(key)));
                 }

@@ -9,7 +9,7 @@ import org.yaml.snakeyaml.error.MarkedYAMLException;
 import org.yaml.snakeyaml.error.YAMLException;
 import org.yaml.snakeyaml.reader.ReaderException;
 
-/** Puts the YAML parser's complaints in the user's terms. */
+/** Puts the YAML parser's errors in the user's terms. */
 final class SyntaxErrors {
     private SyntaxErrors() {}
 

@@ -66,7 +66,7 @@ final class SpawnedApplication implements Service {
         Optional<Node> user = keys.flatMap(known -> known.get("user"));
         user.ifPresent(User::named);
         PrivilegedAction spawner = spawner(command.text(), User.idOfServer(scope), user.map(Node::text));
-        scope.need(spawner);
+        scope.declare(spawner);
         return new SpawnedApplication(command, spawner);
     }
 

@@ -75,9 +75,9 @@ public sealed interface ListenAddress {
     }
 
     /** What it takes to listen here, unless on UDP, with the options of the first {@code listen} for it. */
-    default PrivilegedAction need(ListenOptions first, Settings global) {
+    default PrivilegedAction privilegedAction(ListenOptions first, Settings global) {
         if (!(this instanceof Tcp tcp))
-            return requireNonNull(first.socketFile()).need();
+            return requireNonNull(first.socketFile()).privilegedAction();
         String address = tcp.address() == null ? "" : tcp.address().getHostAddress();
         return new PrivilegedAction(
                 PrivilegedAction.Kind.TCP_SOCKET,

@@ -45,7 +45,7 @@ public final class ListenerConfigs implements AutoCloseable {
         return byEndpoint(site).entrySet().stream()
                 .filter(each -> !(each.getKey() instanceof ListenAddress.Udp))
                 .map(each ->
-                        each.getKey().need(each.getValue().keySet().iterator().next(), site.settings()))
+                        each.getKey().privilegedAction(each.getValue().keySet().iterator().next(), site.settings()))
                 .toList();
     }
 

@@ -42,12 +42,12 @@ public record SocketFile(Path path, String owner, String group, String mode) {
                 attributes.get("permission").map(SocketFile::octal).orElse(""));
     }
 
-    public static SocketFile of(PrivilegedAction need) {
-        List<String> words = need.words();
-        return new SocketFile(need.path(), words.get(1), words.get(2), words.get(3));
+    public static SocketFile of(PrivilegedAction action) {
+        List<String> arguments = action.arguments();
+        return new SocketFile(action.path(), arguments.get(1), arguments.get(2), arguments.get(3));
     }
 
-    PrivilegedAction need() {
+    PrivilegedAction privilegedAction() {
         return new PrivilegedAction(PrivilegedAction.Kind.UNIX_SOCKET, List.of(path.toString(), owner, group, mode));
     }
 

@@ -41,7 +41,7 @@ record AcmeOptions(
         URI directory = acme.get("directory").map(AcmeOptions::directory).orElse(LETS_ENCRYPT);
         Path folder = acme.get("storage").map(Node::path).orElse(DEFAULT_STORAGE);
         Node caFile = acme.get("ca-file").orElse(null);
-        if (caFile != null) scope.need(PrivilegedAction.toRead(caFile.path()));
+        if (caFile != null) scope.declare(PrivilegedAction.toRead(caFile.path()));
         return new AcmeOptions(
                 node,
                 directory,

@@ -64,7 +64,7 @@ class RootHelperTest {
     @Test
     void refusesWhatTheConfigDoesNotName() {
         configure("");
-        for (PrivilegedAction need : List.of(
+        for (PrivilegedAction action : List.of(
                 PrivilegedAction.toRead(secret),
                 PrivilegedAction.toRead(theirs.resolve("log")),
                 PrivilegedAction.toAppend(secret),
@@ -73,7 +73,7 @@ class RootHelperTest {
                         PrivilegedAction.Kind.TCP_SOCKET, List.of("127.0.0.1", "" + Programs.freePort(), "false")),
                 new PrivilegedAction(PrivilegedAction.Kind.RUN, List.of("sleep", "601")),
                 new PrivilegedAction(PrivilegedAction.Kind.READ, List.of()))) {
-            assertThatThrownBy(() -> privileges.ask(need)).hasMessageContaining(NOT_NAMED);
+            assertThatThrownBy(() -> privileges.ask(action)).hasMessageContaining(NOT_NAMED);
         }
     }
 
