@@ -111,8 +111,9 @@ final class StreamListener extends ChannelInboundHandlerAdapter implements Bound
             close(own);
             if (listenerConfig().endpoint() instanceof ListenAddress.Tcp tcp
                     && (tcp.port() == 0 || tcp.port() >= FIRST_UNPRIVILEGED_PORT)) throw e;
-            PrivilegedAction action =
-                    listenerConfig().endpoint().privilegedAction(listenerConfig().listen(), global);
+            PrivilegedAction action = listenerConfig()
+                    .endpoint()
+                    .privilegedAction(listenerConfig().listen(), global);
             return inherit(platform.privileges().listen(action).orElseThrow(() -> e));
         }
     }

@@ -153,7 +153,7 @@ class Http3Test {
             x-padded          | 'a '       | 400
             :method           | G T        | 400
             :method           | CONNECT    | H3_MESSAGE_ERROR
-            :authority        | user@site  | 400
+            :authority        | user@site  | H3_MESSAGE_ERROR
             """)
     void refusesAMalformedRequestAndServesTheNext(String name, String value, String outcome) {
         assertThat(client.get("/count", name, value.replace("~", "\r\n")).outcome())

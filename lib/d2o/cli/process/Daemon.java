@@ -36,7 +36,8 @@ public final class Daemon {
         List<String> command = new ArrayList<>();
         command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
         command.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
-        command.addAll(List.of("-D" + PROPERTY + "=true", "-cp", System.getProperty("java.class.path"), main.getName()));
+        command.addAll(
+                List.of("-D" + PROPERTY + "=true", "-cp", System.getProperty("java.class.path"), main.getName()));
         command.addAll(arguments);
         Process child =
                 new ProcessBuilder(command).redirectOutput(Redirect.DISCARD).start();

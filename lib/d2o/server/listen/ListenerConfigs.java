@@ -44,8 +44,8 @@ public final class ListenerConfigs implements AutoCloseable {
     public static List<PrivilegedAction> sockets(Site site) {
         return byEndpoint(site).entrySet().stream()
                 .filter(each -> !(each.getKey() instanceof ListenAddress.Udp))
-                .map(each ->
-                        each.getKey().privilegedAction(each.getValue().keySet().iterator().next(), site.settings()))
+                .map(each -> each.getKey()
+                        .privilegedAction(each.getValue().keySet().iterator().next(), site.settings()))
                 .toList();
     }
 
