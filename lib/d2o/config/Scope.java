@@ -149,6 +149,11 @@ public final class Scope {
         return List.copyOf(handlers);
     }
 
+    /** Whether no handler follows this one, be it from a directive or from an embedding program. */
+    public boolean endsWith(Handler handler) {
+        return !handlers.isEmpty() && handlers.getLast().equals(handler);
+    }
+
     /** Complete once all of this level's directives have run. */
     public HandlerChain chain() {
         return chain;

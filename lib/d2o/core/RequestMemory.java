@@ -29,6 +29,11 @@ public final class RequestMemory implements Body.Meter {
         connection.add(change);
     }
 
+    /** What it holds; after the end, what it held last. */
+    public long bytes() {
+        return bytes;
+    }
+
     RequestMemory forSubrequest() {
         RequestMemory own = new RequestMemory();
         own.connection = connection;
@@ -36,7 +41,7 @@ public final class RequestMemory implements Body.Meter {
     }
 
     void close() {
-        hold(-bytes);
+        if (connection != null) connection.add(-bytes);
         connection = null;
     }
 }

@@ -28,7 +28,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One socket to Redis, from dialling to closing, with the commands that await its replies. Confined to its loop. */
-final class RedisSocket {
+public final class RedisSocket {
     private static final long MAX_WAITING_BYTES = 64L << 20;
     private static final long MAX_REPLY_BYTES = 64L << 20;
     private static final int MAX_REPLY_ITEMS = 1 << 22;

@@ -9,11 +9,13 @@ import bench.client.Crowd;
 import bench.client.Http1Line;
 import bench.client.Http2Line;
 import bench.client.Line;
+import bench.client.Troublemakers;
 import d2o.loop.Platform;
 import d2o.testing.Nginx;
 import d2o.testing.Scratch;
 import java.io.IOException;
 import java.net.URI;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -49,7 +51,7 @@ public final class Soak implements Scenario {
                         case env["PATH_INFO"]
                         when "/echo" then next [200, {}, [env["rack.input"].read]]
                         when "/wait" then sleep 0.001
-                        when "/never" then sleep 3600
+                        when "/never" then H2O.cancel_if_client_leaves || sleep(3600)
                         end
                         [200, {}, ["ruby #{env["QUERY_STRING"]}"]]
                       end
@@ -60,6 +62,7 @@ public final class Soak implements Scenario {
             http2-idle-timeout: 0
             hosts: {default: {paths: {/files: {file.dir: %s}}}}
             """;
+    private static final String BACKEND = "keepalive_requests 1000000; location / { return 200 \"backend $args\"; }";
     private static final int ROUNDS = 10;
     private static final int BATCH = 50;
     private static final int SPARE_DESCRIPTORS = 300;
@@ -85,7 +88,7 @@ public final class Soak implements Scenario {
 
     @Override
     public String description() {
-        return "Ruby, includes, proxy, files, aborts and reloads, with every reply checked; then idle connections";
+        return "Ruby, includes, proxy, files, aborts and reloads, with every reply checked; then beside clients that misbehave; then idle connections";
     }
 
     @Override
@@ -93,6 +96,7 @@ public final class Soak implements Scenario {
         try (var files = Scratch.create()) {
             for (int i = 0; i < FILES.size(); i++) files.write("" + i, FILES.get(i));
             soak(rig, report, files);
+            withstand(rig, report, files);
             holdIdle(rig, report, files, "HTTP/1.1", Http1Line::new);
             holdIdle(rig, report, files, "HTTP/2", Http2Line::new);
         }
@@ -101,7 +105,7 @@ public final class Soak implements Scenario {
     private void soak(Rig rig, Report report, Scratch files) throws Exception {
         int rounds = rig.size(ROUNDS, 2);
         int perRound = rig.size(1_000_000, 2_000);
-        try (var backend = Nginx.start("keepalive_requests 1000000; location / { return 200 \"backend $args\"; }");
+        try (var backend = Nginx.start(BACKEND);
                 var d2o = startWithFixedHeap(rig, CONFIG.formatted(files.path(), backend.url("/")))) {
             List<Memory> after = new ArrayList<>();
             for (int round = 1; round <= rounds; round++) {
@@ -127,6 +131,26 @@ public final class Soak implements Scenario {
                     (double) after.getLast().resident() / second.resident(),
                     1.1,
                     "x");
+        }
+    }
+
+    /** The same checked load under a small heap, while other clients and a backend misbehave. */
+    private void withstand(Rig rig, Report report, Scratch files) throws Exception {
+        try (var backend = Nginx.start(BACKEND);
+                var trouble = new Troublemakers();
+                var d2o = rig.d2o(
+                        CONFIG.formatted(files.path(), backend.url("/"))
+                                + trouble.paths().indent(4),
+                        "-Xmx256m");
+                Line line = new Http2Line(port(d2o))) {
+            var troubled = new FutureTask<>(() -> trouble.sendFor(Duration.ofSeconds(rig.size(45, 2)), port(d2o)));
+            Thread.ofPlatform().daemon().start(troubled);
+            long before = sent.get();
+            var random = new SplittableRandom(before);
+            while (!troubled.isDone()) sendUntil(sent.get() + BATCH, line, random);
+            report.note(
+                    "%,d right replies and no wrong one under -Xmx256m, beside %,d requests that misbehave",
+                    sent.get() - before, troubled.get());
         }
     }
 

@@ -27,6 +27,7 @@ final class SmallHeap implements AutoCloseable {
             listen: {host: 127.0.0.1, port: %1$d, sndbuf: 131072}
             num-threads: 1
             send-timeout: 10
+            ruby.client-left-timeout: 0
             proxy.max-connections: %4$d
             error-log.emit-request-errors: OFF
             hosts:

@@ -241,7 +241,7 @@ class RedisTest {
     void staysInStepWhenAWaitingClientLeaves() {
         SANDBOX.serve("""
                 $redis = H2O::Redis.new(host: "127.0.0.1", port: %d, timeout: 60)
-                ->(env) { $redis.blpop("list", 0).tap { $waiting = true }.join }""", REDIS.port());
+                ->(env) { H2O.cancel_if_client_leaves; $redis.blpop("list", 0).tap { $waiting = true }.join }""", REDIS.port());
         try (var _ = SANDBOX.open()) {
             SANDBOX.await("$waiting");
         }

@@ -52,6 +52,11 @@ class ScriptMemoryTest {
         String global = "ruby.client-left-timeout: 0\ntemp-buffer-limit: 500000000\nhttp1-request-io-timeout: 60";
         return new ServerProcess(global, """
                 /files: {file.dir: %s}
+                /patient:
+                  ruby.client-left-timeout: 600
+                  mruby.handler: |
+                    gate = Queue.new
+                    ->(env) { env["QUERY_STRING"] == "open" ? gate.close : gate.pop; [204, {}, []] }
                 /healthy:
                   mruby.handler: |
                     lambda do |env|
@@ -187,6 +192,22 @@ class ScriptMemoryTest {
         assertThat(honest)
                 .allSatisfy(client ->
                         assertThat(client.readReply().body()).as(this::log).isEqualTo("3000000"));
+    }
+
+    @Test
+    void requestsWhoseClientsHaveLeftStillCount() {
+        for (int i = 0; i < 300; i++) {
+            RawConnection client = RawConnection.to(SERVER.port());
+            opened.add(client);
+            client.send(ServerProcess.head("/patient", "x-large: " + "x".repeat(390_000)));
+            if (i % 50 < 49) continue;
+            Await.until(
+                    "them to start", () -> Integer.parseInt(SERVER.get("/busy").body()) > started);
+            opened.forEach(RawConnection::reset);
+            opened.clear();
+        }
+        Await.until(this::log, () -> log().contains("no room to keep its request"));
+        SERVER.get("/patient?open");
     }
 
     @Test

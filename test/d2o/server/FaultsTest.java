@@ -61,6 +61,7 @@ class FaultsTest {
     @AutoClose
     private static final Sandbox RUBY = new Sandbox(withPlaces("""
                     ruby.offload-threads: 1
+                    ruby.client-left-timeout: 0
                     limit-request-body: LIMIT
                     temp-buffer-threshold: 1048576
                     proxy.timeout.keepalive: 0

@@ -67,10 +67,10 @@ final class Http1RequestBody implements Pipe.Source {
     }
 
     /** The client has gone. A body that arrived whole stays readable, for a handler that goes on. */
-    void abandon(RequestReader reader, Failure cause) {
+    void keepWhatArrived(RequestReader reader) {
+        if (pipe.hasDemand()) return; // Then nothing is left over.
         try {
             feedAll(reader);
-            pipe.fail(cause);
         } catch (Failure malformed) {
             pipe.fail(malformed);
         }

@@ -86,11 +86,12 @@ final class Http1Transport implements Transport {
     void abandon(RequestReader reader) {
         Failure cause = Failure.clientLeft();
         if (upgradedStream != null) upgradedStream.end(null);
+        if (body != null && !refused) body.keepWhatArrived(reader);
         if (!isAnswered()) {
             if (writer != null) writer.stop(cause);
             exchange.end(cause);
         }
-        if (body != null) body.abandon(reader, cause);
+        if (body != null) body.pipe().fail(cause);
     }
 
     /**

@@ -6,7 +6,6 @@ import d2o.core.Exchange;
 import d2o.core.Setting;
 import d2o.http.Failure;
 import d2o.loop.Loop;
-import io.netty.util.concurrent.Future;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
 import org.jruby.exceptions.RaiseException;
@@ -38,8 +37,8 @@ public abstract class Job {
     private volatile boolean wantsCancelling;
     private boolean toldOfClient;
 
-    /** Runs from when the client left. Confined to the loop. */
-    private @Nullable Future<?> overtime;
+    /** Confined to the loop. */
+    private @Nullable AbandonedRequest abandoned;
 
     private @Nullable PendingCalls pendingCalls;
     private @Nullable HandlerQuota share;
@@ -168,12 +167,7 @@ public abstract class Job {
             cancel(false);
             return;
         }
-        exchange.retain();
-        overtime = loop.schedule(limit, () -> {
-            exchange.logError(
-                    "cancelled, as its client left " + Watchdog.inSeconds(limit) + " s ago (ruby.client-left-timeout)");
-            cancel(true);
-        });
+        abandoned = AbandonedRequest.keep(this, exchange, limit);
     }
 
     /** Has it cancelled as soon as its client has left, which may be now. */
@@ -184,10 +178,9 @@ public abstract class Job {
 
     /** Called on the loop once the job has no more use for a request whose client has left. */
     protected final void releaseExchange() {
-        if (overtime == null) return;
-        overtime.cancel(false);
-        overtime = null;
-        requireNonNull(exchange()).release();
+        AbandonedRequest kept = abandoned;
+        abandoned = null;
+        if (kept != null) kept.release();
     }
 
     /**

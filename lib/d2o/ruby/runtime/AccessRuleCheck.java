@@ -32,7 +32,7 @@ final class AccessRuleCheck {
         if (kind == Kind.NONE || index < 0) return;
         Node key = chain.get(index).key();
         String what = kind == Kind.PASSWORD_CHECK ? "this password check" : "this acl";
-        boolean isLast = index == chain.size() - 1;
+        boolean isLast = path.endsWith(guard);
         // A script before it may be another guard, or only add headers.
         Entry unguarded = chain.subList(0, index).stream()
                 .filter(entry -> !(entry.handler() instanceof RubyHandler))
