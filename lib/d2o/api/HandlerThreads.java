@@ -13,7 +13,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 final class HandlerThreads implements Service {
     static final int MAX_HANDLERS = 16_384;
 
-    private static final int PATIENCE_SECONDS = 5;
+    private static final int CLOSE_TIMEOUT_SECONDS = 5;
 
     private final ExecutorService threads = Executors.newThreadPerTaskExecutor(
             Thread.ofVirtual().name("d2o-java-", 0).factory());
@@ -56,7 +56,7 @@ final class HandlerThreads implements Service {
     public void close() {
         threads.shutdownNow();
         try {
-            threads.awaitTermination(PATIENCE_SECONDS, SECONDS);
+            threads.awaitTermination(CLOSE_TIMEOUT_SECONDS, SECONDS);
         } catch (InterruptedException _) {
             Thread.currentThread().interrupt();
         }

@@ -33,7 +33,7 @@ public final class LoopWakeups {
     }
 
     /** For a Fiber that is about to wait, perhaps for what it has posted. */
-    public void hurry(Loop loop) {
+    public void wakeNow(Loop loop) {
         if (alarmed.contains(loop)) loop.execute(() -> {});
     }
 

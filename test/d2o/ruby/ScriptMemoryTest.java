@@ -201,6 +201,7 @@ class ScriptMemoryTest {
             opened.add(client);
             client.send(ServerProcess.head("/patient", "x-large: " + "x".repeat(390_000)));
             if (i % 50 < 49) continue;
+            int started = Math.min(i, 100);
             Await.until(
                     "them to start", () -> Integer.parseInt(SERVER.get("/busy").body()) > started);
             opened.forEach(RawConnection::reset);

@@ -35,7 +35,7 @@ public final class FiberPool {
             new StatusReporter.Table("fibers", "Suspended Fibers", List.of("Request", "Waits on", "Ruby line"));
 
     private static final String KEY = "d2o.fibers";
-    private static final Duration PATIENCE_AT_CLOSE = Duration.ofSeconds(2);
+    private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(2);
     private static final int ALWAYS_KEPT = 8;
     private static final long IDLE_SECONDS = 5;
 
@@ -180,7 +180,7 @@ public final class FiberPool {
     /** Called on a worker that has finished a job. */
     void release(PooledFiber worker) {
         leave(worker);
-        Job next = batcher == null ? admission.poll() : batcher.nextInRow();
+        Job next = batcher == null ? admission.poll() : batcher.nextInBatch();
         if (next != null) {
             worker.share = next.share();
             worker.goOnWith(next);
@@ -211,7 +211,7 @@ public final class FiberPool {
 
     /** Gives up on Fibers that take too long, or whose loop cannot run them. */
     private void repeatUntil(BooleanSupplier done, Runnable attempt) {
-        long deadline = System.nanoTime() + PATIENCE_AT_CLOSE.toNanos();
+        long deadline = System.nanoTime() + CLOSE_TIMEOUT.toNanos();
         while (!done.getAsBoolean() && !home.isStuck() && System.nanoTime() < deadline) {
             attempt.run();
             LockSupport.parkNanos(Duration.ofMillis(5).toNanos());
@@ -256,7 +256,7 @@ public final class FiberPool {
 
     /** Called on a loop. */
     private void startQueued() {
-        if (batcher != null) batcher.scheduleRow();
+        if (batcher != null) batcher.scheduleBatch();
         else for (Job job; (job = admission.poll()) != null; ) start(job);
     }
 }

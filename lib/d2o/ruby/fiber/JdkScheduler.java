@@ -66,7 +66,7 @@ final class JdkScheduler implements Scheduler {
         if (turn != null && worker.hasTurn) turn.release();
         worker.hasTurn = false;
         Job job = worker.job();
-        if (job != null && worker.isInWait()) wakeups.hurry(job.loop());
+        if (job != null && worker.isInWait()) wakeups.wakeNow(job.loop());
     }
 
     @Override

@@ -197,7 +197,7 @@ public abstract class Job {
         if (pendingCalls != null) pendingCalls.cancelThoseOf(this);
         releaseExchange();
         if (running == null) return;
-        running.nudge();
+        running.wakeUp();
         if (anyWait && inStockWait) fibers.watchdog().tellThatClientLeft(this);
     }
 

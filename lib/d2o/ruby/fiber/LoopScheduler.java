@@ -44,13 +44,13 @@ final class LoopScheduler implements Scheduler {
     }
 
     /** A Fiber's time on other threads than the loop's. */
-    private static final class Detour {
+    private static final class OffLoopRun {
         final Executor carriers;
 
         @Nullable
         Runnable continuation;
 
-        Detour(Executor carriers) {
+        OffLoopRun(Executor carriers) {
             this.carriers = carriers;
         }
     }
@@ -61,9 +61,9 @@ final class LoopScheduler implements Scheduler {
     private final ArrayDeque<Ready> ready = new ArrayDeque<>();
     private final ArrayDeque<Runnable> own = new ArrayDeque<>();
     private final ArrayDeque<Runnable> outbox = new ArrayDeque<>();
-    private final Map<Runnable, Detour> detours = new ConcurrentHashMap<>();
+    private final Map<Runnable, OffLoopRun> offLoopRuns = new ConcurrentHashMap<>();
     private volatile @Nullable PooledFiber holder;
-    private @Nullable Detour departing;
+    private @Nullable OffLoopRun leavingLoop;
     private @Nullable Future<?> grace;
     private @Nullable Yield yield;
     private boolean handingOver;
@@ -131,18 +131,18 @@ final class LoopScheduler implements Scheduler {
     @Override
     public <T> T offLoop(Executor carriers, Supplier<T> work) {
         if (!isCarried()) return work.get();
-        Detour detour = new Detour(carriers);
-        departing = detour;
+        OffLoopRun run = new OffLoopRun(carriers);
+        leavingLoop = run;
         Thread.yield();
-        Runnable continuation = detour.continuation;
+        Runnable continuation = run.continuation;
         if (continuation == null) {
-            departing = null; // A pinned thread cannot leave.
+            leavingLoop = null; // A pinned thread cannot leave.
             return work.get();
         }
         try {
             return work.get();
         } finally {
-            detours.remove(continuation);
+            offLoopRuns.remove(continuation);
             Thread.yield();
         }
     }
@@ -174,7 +174,7 @@ final class LoopScheduler implements Scheduler {
     }
 
     private void submit(PooledFiber owner, Runnable continuation) {
-        if (sentOnDetour(continuation)) return;
+        if (runsOffLoop(continuation)) return;
         if (!Thread.currentThread().equals(loopThread) && !isCarried()) {
             executeUnlessClosed(() -> submit(owner, continuation));
             return;
@@ -187,16 +187,16 @@ final class LoopScheduler implements Scheduler {
         drain();
     }
 
-    private boolean sentOnDetour(Runnable continuation) {
-        if (Thread.currentThread().equals(loopThread) && departing != null) {
-            departing.continuation = continuation;
-            detours.put(continuation, departing);
-            departing = null;
+    private boolean runsOffLoop(Runnable continuation) {
+        if (Thread.currentThread().equals(loopThread) && leavingLoop != null) {
+            leavingLoop.continuation = continuation;
+            offLoopRuns.put(continuation, leavingLoop);
+            leavingLoop = null;
         }
-        Detour detour = detours.isEmpty() ? null : detours.get(continuation);
-        if (detour == null) return false;
+        OffLoopRun run = offLoopRuns.isEmpty() ? null : offLoopRuns.get(continuation);
+        if (run == null) return false;
         try {
-            detour.carriers.execute(continuation);
+            run.carriers.execute(continuation);
             return true;
         } catch (RejectedExecutionException _) {
             return false; // The loop has to do it after all.
@@ -253,9 +253,9 @@ final class LoopScheduler implements Scheduler {
         gaveUpTurn = false;
         runOwnContinuations(worker);
         if (paused) return;
-        Duration patience = gaveUpTurn ? null : worker.patienceForPark();
-        grace = patience == null ? null : loop.schedule(patience, this::takeTurnAway);
-        if (patience == null) endTurn();
+        Duration keepFor = gaveUpTurn ? null : worker.timeToKeepTurn();
+        grace = keepFor == null ? null : loop.schedule(keepFor, this::takeTurnAway);
+        if (keepFor == null) endTurn();
     }
 
     private void runOwnContinuations(PooledFiber worker) {

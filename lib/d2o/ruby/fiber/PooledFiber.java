@@ -27,9 +27,9 @@ final class PooledFiber {
     private static final String KEY = "d2o.worker";
 
     /** How long the others are kept waiting for a lock inside the JVM, in case one of them holds it. */
-    private static final Duration LOCK_PATIENCE = Duration.ofMillis(25);
+    private static final Duration MAX_TURN_ON_LOCK = Duration.ofMillis(25);
 
-    private static final Duration ATOMIC_PATIENCE = Duration.ofSeconds(30);
+    private static final Duration MAX_TURN_WHILE_ATOMIC = Duration.ofSeconds(30);
 
     private final FiberPool pool;
     private volatile @Nullable Job job;
@@ -41,7 +41,7 @@ final class PooledFiber {
     private volatile @Nullable RubyThread innermost;
 
     /** The worker that created the Fiber being resumed, and so schedules it. */
-    private @Nullable PooledFiber lender;
+    private @Nullable PooledFiber resumedCreator;
 
     private @Nullable FiberState state;
     private boolean finished;
@@ -141,19 +141,19 @@ final class PooledFiber {
     }
 
     boolean runsFibersOf(PooledFiber creator) {
-        return equals(creator) || creator.equals(lender);
+        return equals(creator) || creator.equals(resumedCreator);
     }
 
     /** Makes a wait of ours look at its job again. */
-    void nudge() {
+    void wakeUp() {
         LockSupport.unpark(innermostThread());
     }
 
     /** How long this worker, which has just parked, keeps its turn; null if it is in a real wait. */
     @Nullable
-    Duration patienceForPark() {
+    Duration timeToKeepTurn() {
         if (job == null) return null;
-        if (atomic) return ATOMIC_PATIENCE;
+        if (atomic) return MAX_TURN_WHILE_ATOMIC;
         if (waitingFor != null) return null;
         RubyThread ruby = innermost;
         Thread parked = innermostThread();
@@ -164,7 +164,7 @@ final class PooledFiber {
         Object blocker = LockSupport.getBlocker(parked);
         boolean onLock = blocker != null && blocker.getClass().getNestHost() == ReentrantLock.class;
         Thread.State status = parked.getState();
-        return onLock || status == Thread.State.BLOCKED || status == Thread.State.RUNNABLE ? LOCK_PATIENCE : null;
+        return onLock || status == Thread.State.BLOCKED || status == Thread.State.RUNNABLE ? MAX_TURN_ON_LOCK : null;
     }
 
     /** Resumes a script's own Fiber, which another request of this runtime may have created. */
@@ -173,11 +173,11 @@ final class PooledFiber {
         RubyThread ownParent = caller.getFiberCurrentThread();
         RubyThread itsParent = inner.getFiberCurrentThread();
         PooledFiber creator = of(itsParent);
-        PooledFiber formerLender = lender;
+        PooledFiber formerCreator = resumedCreator;
         // JRuby refuses to resume a Fiber from another thread. To a script all requests are one thread.
         if (creator != null) caller.setFiberCurrentThread(itsParent);
         inner.setInternalVariable(KEY, this);
-        lender = creator;
+        resumedCreator = creator;
         innermost = inner;
         if (state != null) state.resuming(inner);
         try {
@@ -185,7 +185,7 @@ final class PooledFiber {
         } finally {
             if (state != null) state.resumed(fiber, inner);
             innermost = caller;
-            lender = formerLender;
+            resumedCreator = formerCreator;
             caller.setFiberCurrentThread(ownParent);
         }
     }

@@ -42,8 +42,8 @@ public final class Watchdog implements AutoCloseable {
             Thread.ofPlatform().name("d2o-watchdog").daemon().factory());
     private final Set<FiberPool> pools = ConcurrentHashMap.newKeySet();
     private final Map<Thread, OffloadTimeout> leases = new ConcurrentHashMap<>();
-    private final List<Stopping> stopping = new ArrayList<>();
-    private Map<Job, Stretch> stretches = Map.of();
+    private final List<TimedOutJob> timedOut = new ArrayList<>();
+    private Map<Job, ComputeTime> computeTimes = Map.of();
     private final TimeSlicer slicer = new TimeSlicer(thread);
     private final RegexpTimeouts regexps;
     private long lastTick = System.nanoTime();
@@ -137,7 +137,7 @@ public final class Watchdog implements AutoCloseable {
             clock = time;
             regexps.beginRound(time);
             slicer.keepOnly(pools);
-            Map<Job, Stretch> seen = new HashMap<>();
+            Map<Job, ComputeTime> seen = new HashMap<>();
             for (FiberPool pool : pools) {
                 List<PooledFiber> computing = pool.scheduler().computing(pool.workers());
                 slicer.paused(pool).forEach(worker -> observe(worker, 0, seen));
@@ -145,8 +145,8 @@ public final class Watchdog implements AutoCloseable {
                 if (!pool.scheduler().holdsLoop()) slicer.sample(pool, computing);
                 pool.retireIdle();
             }
-            stretches = seen;
-            stopping.removeIf(Stopping::isDoneAfterAnotherTry);
+            computeTimes = seen;
+            timedOut.removeIf(TimedOutJob::isDoneAfterAnotherTry);
             leases.values().forEach(lease -> lease.enforce(time, regexps, log));
         } catch (RuntimeException e) {
             log.log("the Ruby watchdog failed a round: " + e);
@@ -154,22 +154,22 @@ public final class Watchdog implements AutoCloseable {
     }
 
     /** @param computed the nanoseconds that this sample counts for */
-    private void observe(PooledFiber worker, long computed, Map<Job, Stretch> seen) {
+    private void observe(PooledFiber worker, long computed, Map<Job, ComputeTime> seen) {
         Job job = worker.job();
         if (job == null || job.hasTimedOut() || seen.containsKey(job)) return;
         RubyThread running = worker.innermost();
         if (running != null) regexps.observe(job, running);
-        Stretch stretch = stretches.get(job);
-        if (stretch == null || stretch.turn != worker.turns()) stretch = new Stretch(worker.turns());
-        else stretch.nanos += computed;
-        seen.put(job, stretch);
-        Duration length = Duration.ofNanos(stretch.nanos);
+        ComputeTime time = computeTimes.get(job);
+        if (time == null || time.turn != worker.turns()) time = new ComputeTime(worker.turns());
+        else time.nanos += computed;
+        seen.put(job, time);
+        Duration length = Duration.ofNanos(time.nanos);
         if (length.compareTo(job.timeout()) >= 0) {
             String reason = "stopped after computing for " + job.timeoutText() + " s without a wait (ruby.timeout)";
             job.timeOut(Failure.server(503, "Service Unavailable", Backtraces.format(framesOf(job), reason)));
-            stopping.add(new Stopping(job, worker));
-        } else if (!stretch.reported && length.compareTo(WORTH_A_REPORT) >= 0) {
-            stretch.reported = true;
+            timedOut.add(new TimedOutJob(job, worker));
+        } else if (!time.reported && length.compareTo(WORTH_A_REPORT) >= 0) {
+            time.reported = true;
             if (job.shouldBeQuick() && job.fibers().scheduler().holdsLoop()) {
                 report(job, "has held its runtime for a second; H2O.offload runs slow work beside other requests");
             }
@@ -190,23 +190,23 @@ public final class Watchdog implements AutoCloseable {
     }
 
     /** One turn of a job, for as long as it has been seen computing. */
-    private static final class Stretch {
+    private static final class ComputeTime {
         final int turn;
         long nanos;
         boolean reported;
 
-        Stretch(int turn) {
+        ComputeTime(int turn) {
             this.turn = turn;
         }
     }
 
     /** A job that has timed out, until it has finished. */
-    private final class Stopping {
+    private final class TimedOutJob {
         private final Job job;
         private final PooledFiber worker;
         private int tries;
 
-        Stopping(Job job, PooledFiber worker) {
+        TimedOutJob(Job job, PooledFiber worker) {
             this.job = job;
             this.worker = worker;
         }

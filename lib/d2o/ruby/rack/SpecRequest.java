@@ -42,14 +42,14 @@ public final class SpecRequest extends RubyObject {
         Duration timeout = (Duration) type.getInternalVariable(TIMEOUT);
         Function<IRubyObject, Handler> handler =
                 app -> new RackCall.App(FiberPool.of(context), RackBridge.of(context), app, timeout)::serve;
-        SpecServer.Cast cast =
-                new SpecServer.Cast(handler.apply(args[0]), handler.apply(args[1]), handler.apply(args[2]));
+        SpecServer.Handlers handlers =
+                new SpecServer.Handlers(handler.apply(args[0]), handler.apply(args[1]), handler.apply(args[2]));
         String mount = RubyStrings.octets(args[3]);
         String client = RubyStrings.octets(args[4]);
         this.call = HttpRequests.start(
                 context,
                 new IRubyObject[] {args[5], args[6]},
-                (_, _) -> (_, request, listener) -> send(cast, mount, client, request, listener));
+                (_, _) -> (_, request, listener) -> send(handlers, mount, client, request, listener));
     }
 
     /** @param timeout how long a handler may compute */
@@ -106,8 +106,8 @@ public final class SpecRequest extends RubyObject {
     }
 
     private Fetcher.Call send(
-            SpecServer.Cast cast, String mount, String client, Request request, Fetcher.Listener listener) {
-        SpecServer started = new SpecServer(loop, cast, mount, client, request, listener::onResponse);
+            SpecServer.Handlers handlers, String mount, String client, Request request, Fetcher.Listener listener) {
+        SpecServer started = new SpecServer(loop, handlers, mount, client, request, listener::onResponse);
         specServer = started;
         loop.execute(started::start);
         return started::cancel;

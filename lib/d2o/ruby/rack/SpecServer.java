@@ -29,18 +29,19 @@ import java.util.function.Consumer;
  */
 final class SpecServer implements Transport {
     /** What answers the handler itself, {@code H2O.next} and {@code H2O.reprocess}. */
-    record Cast(Handler app, Handler next, Handler reprocess) {}
+    record Handlers(Handler app, Handler next, Handler reprocess) {}
 
     private static final int DECLINED = 399;
 
-    private final Cast cast;
+    private final Handlers handlers;
     private final Connection connection;
     private final Subrequest subrequest;
     private final List<Headers> hints = new ArrayList<>();
 
     /** Takes ownership of the request's body. {@code receiver} owns the response. */
-    SpecServer(Loop loop, Cast cast, String mount, String client, Request request, Consumer<Response> receiver) {
-        this.cast = cast;
+    SpecServer(
+            Loop loop, Handlers handlers, String mount, String client, Request request, Consumer<Response> receiver) {
+        this.handlers = handlers;
         this.connection = new Connection(
                 1,
                 new Connection.Address(client, 49152),
@@ -87,7 +88,7 @@ final class SpecServer implements Transport {
         Settings settings = Settings.DEFAULTS
                 .with(CoreSettings.EMIT_REQUEST_ERRORS, false)
                 .with(CoreSettings.SEND_INFORMATIONAL, CoreSettings.Informational.ALL)
-                .with(CoreSettings.REMOTE_HANDLER, cast.reprocess());
+                .with(CoreSettings.REMOTE_HANDLER, handlers.reprocess());
         Route mounted = new Route(mount, settings, List.of(this::enter, this::fallThrough), List.of());
         Route elsewhere = new Route("/", settings, List.of(this::enterElsewhere), List.of());
         Authority name = Authority.parse(request.authority());
@@ -96,17 +97,17 @@ final class SpecServer implements Transport {
     }
 
     private void enter(Exchange exchange) {
-        (exchange.routing().isDelegated() ? cast.reprocess() : cast.app()).handle(exchange);
+        (exchange.routing().isDelegated() ? handlers.reprocess() : handlers.app()).handle(exchange);
     }
 
     private void enterElsewhere(Exchange exchange) {
-        if (exchange.routing().isDelegated()) cast.reprocess().handle(exchange);
+        if (exchange.routing().isDelegated()) handlers.reprocess().handle(exchange);
         else exchange.next();
     }
 
     private void fallThrough(Exchange exchange) {
         if (exchange.equals(exchange())) exchange.respond(Response.empty(DECLINED));
         else if (exchange.routing().isDelegated()) exchange.next();
-        else cast.next().handle(exchange);
+        else handlers.next().handle(exchange);
     }
 }

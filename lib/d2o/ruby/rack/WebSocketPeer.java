@@ -59,12 +59,12 @@ public final class WebSocketPeer extends RubyObject {
         var peer = new WebSocketPeer(
                 call, new WebSocketSession.Options(maxMessageBytes, Duration.ofNanos((long) (seconds * 1e9))));
         call.answer(() -> peer.open(respond), peer.session::abort);
-        WebSocketCloseStatus farewell = INTERNAL_SERVER_ERROR;
+        WebSocketCloseStatus status = INTERNAL_SERVER_ERROR;
         try {
             acceptance.callMethod(context, "call", peer);
-            farewell = NORMAL_CLOSURE;
+            status = NORMAL_CLOSURE;
         } finally {
-            int code = farewell.code();
+            int code = status.code();
             call.post(() -> peer.session.close(code, ""));
         }
     }

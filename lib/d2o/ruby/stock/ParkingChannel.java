@@ -32,8 +32,8 @@ final class ParkingChannel implements ByteChannel {
     private final ReadableByteChannel in;
     private final WritableByteChannel out;
     private final AtomicBoolean writing = new AtomicBoolean();
-    private volatile @Nullable Thread hurriedReader;
-    private volatile @Nullable Thread hurriedWriter;
+    private volatile @Nullable Thread nonBlockingReader;
+    private volatile @Nullable Thread nonBlockingWriter;
     private volatile @Nullable Interruption interruption;
 
     private record Interruption(Thread writer, RuntimeException cause) {}
@@ -51,20 +51,20 @@ final class ParkingChannel implements ByteChannel {
     }
 
     <T> T readingWithoutWait(Supplier<T> call) {
-        hurriedReader = Thread.currentThread();
+        nonBlockingReader = Thread.currentThread();
         try {
             return call.get();
         } finally {
-            hurriedReader = null;
+            nonBlockingReader = null;
         }
     }
 
     <T> T writingWithoutWait(Supplier<T> call) {
-        hurriedWriter = Thread.currentThread();
+        nonBlockingWriter = Thread.currentThread();
         try {
             return call.get();
         } finally {
-            hurriedWriter = null;
+            nonBlockingWriter = null;
         }
     }
 
@@ -79,7 +79,7 @@ final class ParkingChannel implements ByteChannel {
     @Override
     public int read(ByteBuffer buffer) throws IOException {
         int count;
-        while ((count = in.read(buffer)) == 0 && buffer.hasRemaining() && !isCurrent(hurriedReader)) {
+        while ((count = in.read(buffer)) == 0 && buffer.hasRemaining() && !isCurrent(nonBlockingReader)) {
             descriptor.awaitInput(runtime.getCurrentContext(), Readiness.FOREVER);
         }
         return count;
@@ -87,7 +87,7 @@ final class ParkingChannel implements ByteChannel {
 
     @Override
     public int write(ByteBuffer buffer) throws IOException {
-        if (isCurrent(hurriedWriter)) return writeSlice(buffer);
+        if (isCurrent(nonBlockingWriter)) return writeSlice(buffer);
         try {
             return writeWhole(runtime.getCurrentContext(), buffer);
         } catch (RuntimeException e) {
