@@ -56,7 +56,14 @@ class ScriptMemoryTest {
                   ruby.client-left-timeout: 600
                   mruby.handler: |
                     gate = Queue.new
-                    ->(env) { env["QUERY_STRING"] == "open" ? gate.close : gate.pop; [204, {}, []] }
+                    started = 0
+                    lambda do |env|
+                      case env["QUERY_STRING"]
+                      when "open" then gate.close
+                      when "" then env.clear && (started += 1) && gate.pop
+                      end
+                      [200, {}, [started.to_s]]
+                    end
                 /healthy:
                   mruby.handler: |
                     lambda do |env|
@@ -196,16 +203,15 @@ class ScriptMemoryTest {
 
     @Test
     void requestsWhoseClientsHaveLeftStillCount() {
-        for (int i = 0; i < 300; i++) {
+        for (int i = 1; i <= 160; i++) {
             RawConnection client = RawConnection.to(SERVER.port());
-            opened.add(client);
             client.send(ServerProcess.head("/patient", "x-large: " + "x".repeat(390_000)));
-            if (i % 50 < 49) continue;
-            int started = Math.min(i, 100);
+            String started = Integer.toString(i);
             Await.until(
-                    "them to start", () -> Integer.parseInt(SERVER.get("/busy").body()) > started);
-            opened.forEach(RawConnection::reset);
-            opened.clear();
+                    this::log,
+                    () -> !log().isEmpty()
+                            || SERVER.get("/patient?count").body().equals(started));
+            client.reset();
         }
         Await.until(this::log, () -> log().contains("no room to keep its request"));
         SERVER.get("/patient?open");
