@@ -4,6 +4,7 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import com.sun.management.UnixOperatingSystemMXBean;
 import d2o.metrics.Counters;
+import d2o.metrics.Metrics;
 import d2o.os.Privileges;
 import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
@@ -23,7 +24,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** What one server has whatever its config: event loops, threads for blocking work, the error log and counters. */
+/** What one server has whatever its config: event loops, threads for blocking work, the error log and metrics. */
 public final class Platform implements AutoCloseable {
     /** Fibers run on their loop's stack, and the default allows only a few hundred levels of Ruby. */
     public static final long STACK_BYTES = 16L << 20;
@@ -37,7 +38,8 @@ public final class Platform implements AutoCloseable {
     private final @Nullable EventLoopGroup group;
     private final List<Loop> loops;
     private final ThreadPoolExecutor blocking;
-    private final Counters counters = new Counters();
+    private final Metrics metrics = new Metrics();
+    private final Counters counters = new Counters(metrics);
     private final Map<Class<?>, Object> lasting;
     private final List<Runnable> waitingToServe = new ArrayList<>();
     private boolean serving;
@@ -117,6 +119,10 @@ public final class Platform implements AutoCloseable {
         serving = true;
         waitingToServe.forEach(Runnable::run);
         waitingToServe.clear();
+    }
+
+    public Metrics metrics() {
+        return metrics;
     }
 
     public Counters counters() {

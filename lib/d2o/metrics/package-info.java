@@ -1,4 +1,4 @@
-/** The counters that features add to. */
+/** What a server counts, for Prometheus and for the status page. */
 @NullMarked
 package d2o.metrics;
 

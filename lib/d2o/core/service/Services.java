@@ -23,12 +23,14 @@ public final class Services implements Service {
         return all.stream().filter(type::isInstance).map(type::cast).findFirst().orElseGet(() -> add(factory.get()));
     }
 
+    /** The services that also have another role, such as {@link StatusReporter}. */
+    public <R> List<R> inRole(Class<R> role) {
+        return all.stream().filter(role::isInstance).map(role::cast).toList();
+    }
+
     /** The services that have something to show on the status page. */
     public List<StatusReporter> reporters() {
-        return all.stream()
-                .filter(StatusReporter.class::isInstance)
-                .map(StatusReporter.class::cast)
-                .toList();
+        return inRole(StatusReporter.class);
     }
 
     @Override

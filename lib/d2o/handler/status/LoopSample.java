@@ -22,9 +22,11 @@ record LoopSample(int loop, long delayNanos, RequestTotals tally, List<JsonObjec
     static final class TableRows implements StatusReporter.Rows {
         private final int loop;
         private final JsonArray shown = new JsonArray();
+        private final boolean perLoop;
         private int total;
 
-        private TableRows(int loop) {
+        private TableRows(int loop, boolean perLoop) {
+            this.perLoop = perLoop;
             this.loop = loop;
         }
 
@@ -36,11 +38,11 @@ record LoopSample(int loop, long delayNanos, RequestTotals tally, List<JsonObjec
                 if (cell instanceof Number number && Double.isFinite(number.doubleValue())) row.add(number);
                 else row.add(String.valueOf(cell));
             }
-            row.add(loop);
+            if (perLoop) row.add(loop);
             shown.add(row);
         }
 
-        /** Each has the loop's number as its last cell. */
+        /** In a table that is per loop, each has the loop's number as its last cell. */
         JsonArray shown() {
             return shown;
         }
@@ -63,8 +65,9 @@ record LoopSample(int loop, long delayNanos, RequestTotals tally, List<JsonObjec
                 .toList();
         List<TableRows> tables = new ArrayList<>();
         for (StatusReporter reporter : reporters) {
-            TableRows rows = new TableRows(loop.index());
-            if (sections.contains(StatusSection.LIVE)) reporter.report(loop, rows);
+            boolean perLoop = reporter.table().perLoop();
+            TableRows rows = new TableRows(loop.index(), perLoop);
+            if (sections.contains(StatusSection.LIVE) && (perLoop || loop.index() == 0)) reporter.report(loop, rows);
             tables.add(rows);
         }
         return new LoopSample(loop.index(), delay, new RequestTotals().add(ledger.tally()), requests, tables);

@@ -142,7 +142,7 @@ final class StatusJson {
         StatusReporter.Table declared = reporters.get(index).table();
         JsonArray columns = new JsonArray();
         declared.columns().forEach(columns::add);
-        columns.add("Loop");
+        if (declared.perLoop()) columns.add("Loop");
         JsonArray rows = new JsonArray();
         samples.forEach(sample -> rows.addAll(sample.tables().get(index).shown()));
 
