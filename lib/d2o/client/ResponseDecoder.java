@@ -1,9 +1,13 @@
 package d2o.client;
 
+import static io.netty.handler.codec.http.HttpHeaderNames.TRANSFER_ENCODING;
+import static io.netty.handler.codec.http.HttpHeaderValues.CHUNKED;
+
 import d2o.http.Request;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.handler.codec.http.HttpDecoderConfig;
+import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpMessage;
 import io.netty.handler.codec.http.HttpResponseDecoder;
 import java.util.List;
@@ -25,7 +29,13 @@ final class ResponseDecoder extends HttpResponseDecoder {
     private boolean surplus;
 
     ResponseDecoder() {
-        super(new HttpDecoderConfig().setMaxHeaderSize(MAX_HEAD_BYTES).setMaxChunkSize(Integer.MAX_VALUE));
+        super(new HttpDecoderConfig()
+                .setMaxHeaderSize(MAX_HEAD_BYTES)
+                .setMaxChunkSize(Integer.MAX_VALUE)
+                // Lets fields end in a lone LF (RFC 9112, 2.2). The lines of chunks stay strict.
+                .setStrictLineParsing(false)
+                // Only if they agree (RFC 9110, 8.6).
+                .setAllowDuplicateContentLengths(true));
     }
 
     void expectResponseTo(Request request) {
@@ -67,6 +77,19 @@ final class ResponseDecoder extends HttpResponseDecoder {
 
     @Override
     protected boolean isContentAlwaysEmpty(HttpMessage message) {
+        dropRepeatedChunked(message.headers());
         return headOnly || super.isContentAlwaysEmpty(message);
+    }
+
+    /**
+     * An application and its server may each announce the one chunked coding. Netty has no better hook between reading
+     * the fields and refusing that.
+     */
+    private static void dropRepeatedChunked(HttpHeaders headers) {
+        if (!headers.contains(TRANSFER_ENCODING)) return;
+        List<String> codings = headers.getAll(TRANSFER_ENCODING);
+        if (codings.size() > 1 && codings.stream().allMatch(CHUNKED::contentEqualsIgnoreCase)) {
+            headers.set(TRANSFER_ENCODING, CHUNKED);
+        }
     }
 }

@@ -22,9 +22,18 @@ class ResponseDecoderTest {
             GET,  200 OK|transfer-encoding: chunked||1;a|x|1|y|0|b: c||, 200[transfer-encoding=chunked]xy[b=c]
             GET,  103 Hints|link: a||HTTP/1.1 204 None||,               103[link=a][] 204[][]
             GET,  200 OK|transfer-encoding: chunked||1|x|z|,            200[transfer-encoding=chunked]xrefused
+            GET,  200 OK~content-length: 3~~abc,                        200[content-length=3]abc[]
+            GET,  200 OK|a: b~content-length: 3||abc,                   '200[a=b, content-length=3]abc[]'
+            GET,  200 OK~transfer-encoding: chunked~~1|x|0||,           200[transfer-encoding=chunked]x[]
+            GET,  200 OK|transfer-encoding: chunked||1~x|0||,           200[transfer-encoding=chunked]refused
+            GET,  200 OK|transfer-encoding: chunked||1|x~0||,           200[transfer-encoding=chunked]xrefused
+            GET,  200 OK|content-length: 3|content-length: 3||abc,      200[content-length=3]abc[]
+            GET,  '200 OK|content-length: 3, 3||abc',                   200[content-length=3]abc[]
+            GET,  200 OK|content-length: 3|content-length: 2||abc,      refused
+            GET,  200 OK|transfer-encoding: chunked|transfer-encoding: chunked||1|x|0||, 200[transfer-encoding=chunked]x[]
             """)
     void readsAlikeHoweverItIsCut(String method, String lines, String expected) {
-        String read = Splits.readAlike("HTTP/1.1 " + lines.replace("|", "\r\n"), pieces -> {
+        String read = Splits.readAlike("HTTP/1.1 " + lines.replace("|", "\r\n").replace('~', '\n'), pieces -> {
             var decoder = new ResponseDecoder();
             decoder.expectResponseTo(Request.of(method, Url.parse("http://a.test/"), new Headers(), Body.EMPTY));
             var channel = new EmbeddedChannel(decoder);

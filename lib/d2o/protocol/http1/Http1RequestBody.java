@@ -58,12 +58,12 @@ final class Http1RequestBody implements Pipe.Source {
     }
 
     /**
-     * Once the pipe has run dry, fills it with all that has arrived, and says whether there was anything.
+     * Once the pipe has run dry or no more can come, fills it with all that has arrived. Says whether there was anything.
      *
      * @throws Failure if the body is malformed or too large
      */
     boolean feed(RequestReader reader) {
-        return pipe.queuedBytes() == 0 && feedAll(reader);
+        return (pipe.queuedBytes() == 0 || session.isHalfClosed()) && feedAll(reader);
     }
 
     /** The client has gone. A body that arrived whole stays readable, for a handler that goes on. */

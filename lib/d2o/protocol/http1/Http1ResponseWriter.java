@@ -22,6 +22,9 @@ final class Http1ResponseWriter implements Pump.Sink, ChannelFutureListener {
     /** Content up to this size is copied in with its framing, which is cheaper than a write of its own. */
     private static final int MAX_COPIED_BYTES = 4096;
 
+    /** Clients bound the digits of a chunk's size, some at 16. */
+    private static final int MAX_LEADING_ZEROS = 8;
+
     /** How the client learns where the content ends. */
     enum Delimiter {
         LENGTH,
@@ -35,7 +38,9 @@ final class Http1ResponseWriter implements Pump.Sink, ChannelFutureListener {
     private final Delimiter delimiter;
     private @Nullable Pump pump;
     private @Nullable FileRegion region;
+    private long declaredLength;
     private int headBytes;
+    private int leadingZeros;
     private boolean allQueued;
 
     Http1ResponseWriter(Http1Session session, Exchange exchange, Delimiter delimiter) {
@@ -45,9 +50,14 @@ final class Http1ResponseWriter implements Pump.Sink, ChannelFutureListener {
         this.delimiter = delimiter;
     }
 
-    /** Takes ownership of {@code response}. */
-    void start(Response response, @Nullable CharSequence connectionOption) {
+    /**
+     * Takes ownership of {@code response}.
+     *
+     * @param sentAhead how many bytes of the head have already gone as probes
+     */
+    void start(Response response, @Nullable CharSequence connectionOption, int sentAhead) {
         Body body = response.body();
+        declaredLength = body.length();
         boolean sized = delimiter == Delimiter.LENGTH;
         region = sized && exchange.connection().tls() == null && body.length() > MAX_COPIED_BYTES
                 ? body.takeRegion()
@@ -61,9 +71,10 @@ final class Http1ResponseWriter implements Pump.Sink, ChannelFutureListener {
             Http1Encoder.field(head, HttpHeaderNames.TRANSFER_ENCODING, HttpHeaderValues.CHUNKED);
         }
         headBytes = Http1Encoder.endLine(head).readableBytes();
+        head.skipBytes(sentAhead);
 
         if (region != null) {
-            write(head);
+            session.write(head);
             writeLast(region);
             body.close(null);
         } else if (whole != null) {
@@ -71,7 +82,7 @@ final class Http1ResponseWriter implements Pump.Sink, ChannelFutureListener {
             writeLast(join(head, whole));
             body.close(null);
         } else {
-            write(head);
+            session.write(head);
             pump = new Pump(body, this);
             pump.run();
         }
@@ -84,6 +95,25 @@ final class Http1ResponseWriter implements Pump.Sink, ChannelFutureListener {
 
     int headBytes() {
         return headBytes;
+    }
+
+    boolean endsWithConnection() {
+        return delimiter == Delimiter.CLOSE;
+    }
+
+    boolean hasSentDeclaredLength() {
+        return delimiter == Delimiter.LENGTH && exchange.outcome().bytesSent() >= declaredLength;
+    }
+
+    boolean canProbe() {
+        return delimiter == Delimiter.LAST_CHUNK && !allQueued && leadingZeros < MAX_LEADING_ZEROS;
+    }
+
+    /** Starts the next chunk's size with a zero, which suits any size (RFC 9112, 7.1). */
+    void probe() {
+        if (!canProbe()) return;
+        leadingZeros++;
+        session.write(channel.alloc().ioBuffer(1).writeByte('0'));
     }
 
     void resume() {
@@ -102,16 +132,17 @@ final class Http1ResponseWriter implements Pump.Sink, ChannelFutureListener {
     @Override
     public void onChunk(ByteBuf chunk) {
         int size = chunk.readableBytes();
+        leadingZeros = 0;
         exchange.outcome().countSent(size);
         if (delimiter != Delimiter.LAST_CHUNK) {
-            write(chunk);
+            session.write(chunk);
         } else if (size <= MAX_COPIED_BYTES) {
             ByteBuf sizeLine = Http1Encoder.chunkSize(channel.alloc().ioBuffer(size + 8), size);
-            write(Http1Encoder.endLine(join(sizeLine, chunk)));
+            session.write(Http1Encoder.endLine(join(sizeLine, chunk)));
         } else {
-            write(Http1Encoder.chunkSize(channel.alloc().ioBuffer(16), size));
-            write(chunk);
-            write(Http1Encoder.endLine(channel.alloc().ioBuffer(2)));
+            session.write(Http1Encoder.chunkSize(channel.alloc().ioBuffer(16), size));
+            session.write(chunk);
+            session.write(Http1Encoder.endLine(channel.alloc().ioBuffer(2)));
         }
     }
 
@@ -145,17 +176,12 @@ final class Http1ResponseWriter implements Pump.Sink, ChannelFutureListener {
     /** Takes ownership of both, and returns what remains to be written of them. */
     private ByteBuf join(ByteBuf framing, ByteBuf content) {
         if (content.readableBytes() > MAX_COPIED_BYTES) {
-            write(framing);
+            session.write(framing);
             return content;
         }
         framing.writeBytes(content, content.readerIndex(), content.readableBytes());
         content.release();
         return framing;
-    }
-
-    private void write(ByteBuf bytes) {
-        channel.write(bytes, channel.voidPromise());
-        session.connectionWriter().flushSoon();
     }
 
     private void writeLast(Object message) {

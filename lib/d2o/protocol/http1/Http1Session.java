@@ -24,6 +24,7 @@ import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaderValues;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http2.Http2Settings;
+import io.netty.handler.ssl.SslHandler;
 import io.netty.util.ReferenceCountUtil;
 import java.time.Duration;
 import java.util.function.Consumer;
@@ -47,6 +48,10 @@ public final class Http1Session extends ChannelInboundHandlerAdapter implements 
     private final ConnectionMemory.Gauge input;
 
     private @Nullable Http1Transport current;
+
+    /** Set once the client has closed its sending half, and is taken to wait for its answers. */
+    private @Nullable HalfCloseMonitor halfClose;
+
     private long requestCount;
     private int unwrittenResponses;
 
@@ -133,7 +138,7 @@ public final class Http1Session extends ChannelInboundHandlerAdapter implements 
     public void drain() {
         draining = true;
         activity.markShuttingDown();
-        if (current != null) current.dismiss();
+        if (current != null) current.closeUpgradedStream();
         else if (headBeganAt == 0) close(reader.unreadBytes() > 0);
     }
 
@@ -162,6 +167,14 @@ public final class Http1Session extends ChannelInboundHandlerAdapter implements 
 
     boolean isDraining() {
         return draining;
+    }
+
+    boolean isHalfClosed() {
+        return halfClose != null;
+    }
+
+    void probe() {
+        if (current != null) current.probe();
     }
 
     /** Does all that can be done with the bytes at hand. Harmless at any time. */
@@ -193,6 +206,12 @@ public final class Http1Session extends ChannelInboundHandlerAdapter implements 
         else peer.loop().execute(this::advance);
     }
 
+    /** Takes ownership of {@code bytes}. */
+    void write(ByteBuf bytes) {
+        channel.write(bytes, channel.voidPromise());
+        connectionWriter.flushSoon();
+    }
+
     void onResponseQueued() {
         unwrittenResponses++;
     }
@@ -217,7 +236,7 @@ public final class Http1Session extends ChannelInboundHandlerAdapter implements 
     }
 
     private boolean beginRequest() {
-        if (reader.unreadBytes() == 0) return false;
+        if (reader.unreadBytes() == 0) return awaitInput();
         if (headBeganAt == 0 && !channel.isWritable()) return false;
         boolean fresh = headBeganAt == 0;
         if (fresh) headBeganAt = System.nanoTime();
@@ -226,12 +245,19 @@ public final class Http1Session extends ChannelInboundHandlerAdapter implements 
         boolean preface = requestCount == 0 && allowsHttp2() && reader.resemblesHttp2();
         if (preface && reader.holdsWholePreface()) {
             handOver(Http2Session.create(channel, peer), _ -> {});
-        } else if (!preface && reader.next() instanceof HttpRequest message) {
+            return false;
+        }
+        if (!preface && reader.next() instanceof HttpRequest message) {
             serve(message);
             return true;
-        } else if (fresh) {
-            headDeadline.restart();
         }
+        if (fresh) headDeadline.restart();
+        return awaitInput();
+    }
+
+    /** Nothing more can be done with the bytes at hand. Always false. */
+    private boolean awaitInput() {
+        if (isHalfClosed()) close(false);
         return false;
     }
 
@@ -257,7 +283,7 @@ public final class Http1Session extends ChannelInboundHandlerAdapter implements 
     }
 
     private boolean continueRequest(Http1Transport transport) {
-        if (!transport.isFinished()) return transport.feed(reader);
+        if (!transport.isFinished()) return transport.feed(reader) || (transport.hasBodyToCome() && awaitInput());
         current = null;
         if (transport.isPersistent() && !draining) awaitRequest();
         else close(transport.mayStillReceive() || reader.unreadBytes() > 0);
@@ -272,7 +298,10 @@ public final class Http1Session extends ChannelInboundHandlerAdapter implements 
     }
 
     private boolean allowsHttp2() {
-        return peer.connection().tls() == null && !draining && peer.setting(Http1Directives.UPGRADE_TO_HTTP2);
+        return peer.connection().tls() == null
+                && !draining
+                && !isHalfClosed()
+                && peer.setting(Http1Directives.UPGRADE_TO_HTTP2);
     }
 
     private boolean upgradeToHttp2(Request request) {
@@ -296,12 +325,18 @@ public final class Http1Session extends ChannelInboundHandlerAdapter implements 
         context.fireChannelRead(unread).fireChannelReadComplete();
     }
 
-    /** A client that only stopped sending looks the same as one that left, so it gets just what is already queued. */
     private void onInputEnd() {
-        if (finished) return;
-        if (current == null || current.isAnswered()) close(false);
-        else if (current.passesOnInputEnd()) advance();
-        else channel.close();
+        if (finished || isHalfClosed()) return;
+        // Netty's TLS engines write nothing more once they have read a close_notify.
+        SslHandler tls = channel.pipeline().get(SslHandler.class);
+        if (tls != null && tls.sslCloseFuture().isSuccess()) {
+            close(false);
+        } else if (current != null && current.takesFinForLeaving(reader.unreadBytes() > 0)) {
+            current.breakOff();
+        } else {
+            halfClose = new HalfCloseMonitor(this);
+            advance();
+        }
     }
 
     private void onHeadTimeout() {
@@ -324,6 +359,7 @@ public final class Http1Session extends ChannelInboundHandlerAdapter implements 
         activity.markShuttingDown();
         headDeadline.cancel();
         bodyDeadline.cancel();
+        if (halfClose != null) halfClose.cancel();
         if (current != null) current.abandon(reader);
         current = null;
         reader.release();

@@ -16,13 +16,20 @@ import d2o.http.Response;
 import d2o.http.Version;
 import d2o.protocol.http1.Http1ResponseWriter.Delimiter;
 import d2o.protocol.wire.RequestRules;
+import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaderValues;
+import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /** One request and its response on an HTTP/1 connection. */
 final class Http1Transport implements Transport {
+    private static final Duration MAX_FIN_DELAY = Duration.ofSeconds(2);
+
+    /** For a response that is under way and has no byte to spare for a probe. */
+    private static final Duration MAX_UNPROBED_FIN_DELAY = Duration.ofMillis(250);
+
     private final Http1Session session;
     private final Http1RequestHead head;
     private final long index;
@@ -30,12 +37,12 @@ final class Http1Transport implements Transport {
     private final Exchange exchange;
     private @Nullable Http1ResponseWriter writer;
     private @Nullable Pipe upgradedStream;
-    private @Nullable Runnable farewell;
+    private @Nullable Runnable closeNotice;
+    private int headBytesAhead;
     private boolean awaitsInvitation;
     private boolean persistent;
     private boolean upgraded;
     private boolean refused;
-    private boolean inputEnded;
 
     Http1Transport(Http1Session session, Http1RequestHead head, long index, long beganAt) {
         this.session = session;
@@ -95,22 +102,46 @@ final class Http1Transport implements Transport {
     }
 
     /**
-     * The client has closed its half. Says whether that is for a tunnel to pass on, after all that came before it (RFC
-     * 9110, 9.3.6). A WebSocket says goodbye in its own way, so there it only means that the client has left.
+     * Whether a FIN that arrives now means that the client has left. A client that still wants its answer sends the FIN
+     * right behind its request.
+     *
+     * @param followsUnreadBytes whether more has arrived than was parsed, so that the FIN may belong to a later request
      */
-    boolean passesOnInputEnd() {
-        inputEnded = upgraded
-                && upgradedStream != null
-                && !head.request().headers().hasToken(HttpHeaderNames.UPGRADE, "websocket");
-        return inputEnded;
+    boolean takesFinForLeaving(boolean followsUnreadBytes) {
+        if (isAnswered()) return false;
+        // A tunnel passes the FIN on (RFC 9110, 9.3.6). A WebSocket has a closing handshake of its own.
+        if (upgraded)
+            return upgradedStream == null || head.request().headers().hasToken(HttpHeaderNames.UPGRADE, "websocket");
+        if (followsUnreadBytes) return false;
+        if (hasPassedSince(Timeline.Step.REQUEST_END, MAX_FIN_DELAY)) return true;
+        if (writer == null || writer.canProbe()) return false;
+        return writer.hasSentDeclaredLength() || hasPassedSince(Timeline.Step.RESPONSE_BEGIN, MAX_UNPROBED_FIN_DELAY);
     }
 
-    /** The connection is to close. Returns whether an upgraded stream has said goodbye. */
-    boolean dismiss() {
-        Runnable goodbye = farewell;
-        farewell = null;
-        if (goodbye != null) goodbye.run();
-        return goodbye != null;
+    /** Closes the connection on a client that is taken to have left. If it has not, it can tell that it lacks something. */
+    void breakOff() {
+        if (writer != null && writer.endsWithConnection() && !upgraded) session.reset();
+        else session.close(false);
+    }
+
+    /** Sends a byte that does not change what the response means, if there is one. Every head starts the same way. */
+    void probe() {
+        if (writer != null) {
+            writer.probe();
+        } else if (headBytesAhead < ResponseHeadEncoder.START.length()) {
+            session.write(session.channel()
+                    .alloc()
+                    .ioBuffer(1)
+                    .writeByte(ResponseHeadEncoder.START.charAt(headBytesAhead++)));
+        }
+    }
+
+    /** The connection is to close. Returns whether an upgraded stream has sent its own notice of that. */
+    boolean closeUpgradedStream() {
+        Runnable notice = closeNotice;
+        closeNotice = null;
+        if (notice != null) notice.run();
+        return notice != null;
     }
 
     void resumeWriting() {
@@ -121,7 +152,7 @@ final class Http1Transport implements Transport {
         return writer != null && writer.isAllQueued();
     }
 
-    /** Whether the connection can turn to what comes next: another request, or closing. */
+    /** Whether the connection can move on to what comes next: another request, or closing. */
     boolean isFinished() {
         return isAnswered() && (!persistent || !hasBodyToCome());
     }
@@ -132,6 +163,10 @@ final class Http1Transport implements Transport {
 
     boolean mayStillReceive() {
         return refused || upgraded || hasBodyToCome();
+    }
+
+    boolean hasBodyToCome() {
+        return body != null && !body.pipe().isEnded();
     }
 
     boolean isBodyTooSlow() {
@@ -167,10 +202,8 @@ final class Http1Transport implements Transport {
         // Hints have no back-pressure, so a client that lags goes without.
         if (status != 100 && !channel.isWritable()) return;
         if (status == 100) awaitsInvitation = false;
-        channel.write(
-                Http1Encoder.endLine(ResponseHeadEncoder.openHead(channel.alloc(), status, headers, 0)),
-                channel.voidPromise());
-        session.connectionWriter().flushSoon();
+        ByteBuf interim = Http1Encoder.endLine(ResponseHeadEncoder.openHead(channel.alloc(), status, headers, 0));
+        session.write(interim.skipBytes(takeHeadBytesAhead()));
     }
 
     @Override
@@ -181,21 +214,21 @@ final class Http1Transport implements Transport {
         Delimiter delimiter = delimiter(response);
         persistent = persistent && delimiter != Delimiter.CLOSE && mayPersistAfter(response);
         writer = new Http1ResponseWriter(session, exchange, delimiter);
-        writer.start(response, connectionOption(status));
+        writer.start(response, connectionOption(status), takeHeadBytesAhead());
         if (upgraded) session.advanceSoon();
         else if (upgradedStream != null) upgradedStream.end(null);
     }
 
     @Override
     public void abort(Failure cause) {
-        if (dismiss()) session.close(true);
+        if (closeUpgradedStream()) session.close(true);
         else session.reset();
     }
 
     @Override
-    public void onDismissal(Runnable farewell) {
-        this.farewell = farewell;
-        if (session.isDraining()) dismiss();
+    public void onDismissal(Runnable notice) {
+        closeNotice = notice;
+        if (session.isDraining()) closeUpgradedStream();
     }
 
     @Override
@@ -227,13 +260,20 @@ final class Http1Transport implements Transport {
         };
     }
 
-    private boolean hasBodyToCome() {
-        return body != null && !body.pipe().isEnded();
+    private boolean hasPassedSince(Timeline.Step step, Duration time) {
+        long now = System.nanoTime();
+        return now - exchange.timeline().at(step).orElse(now) > time.toNanos();
+    }
+
+    private int takeHeadBytesAhead() {
+        int sent = headBytesAhead;
+        headBytesAhead = 0;
+        return sent;
     }
 
     private boolean feedUpgradedStream(RequestReader reader) {
         if (reader.unreadBytes() == 0) {
-            if (!inputEnded || upgradedStream == null || upgradedStream.isEnded()) return false;
+            if (!session.isHalfClosed() || upgradedStream == null || upgradedStream.isEnded()) return false;
             upgradedStream.end(null);
             return true;
         }
@@ -254,7 +294,7 @@ final class Http1Transport implements Transport {
         // What follows a refused CONNECT may have been meant for the tunnel.
         if (head.request().method().equals("CONNECT")) return false;
         if (body == null || !hasBodyToCome()) return true;
-        // An uninvited client may send its body or skip it, so nobody knows where the next request starts.
+        // A client that got no 100 may send its body or skip it, so nobody knows where the next request starts.
         return !awaitsInvitation && (response.status() < 400 || body.isWorthDiscarding());
     }
 

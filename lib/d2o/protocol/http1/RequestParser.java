@@ -17,7 +17,7 @@ import java.util.List;
 
 /** Netty's parser, driven by hand and held to RFC 9112 where it is more lenient. */
 final class RequestParser extends HttpRequestDecoder {
-    private final FoldedLines folds = new FoldedLines();
+    private final FieldLineCheck lines = new FieldLineCheck();
 
     /** The bytes of a head, or of trailers, that were consumed but have not come out yet. */
     private int gathered;
@@ -30,7 +30,8 @@ final class RequestParser extends HttpRequestDecoder {
                 .setMaxInitialLineLength(RequestRules.MAX_HEAD_BYTES)
                 .setMaxHeaderSize(RequestRules.MAX_HEAD_BYTES)
                 .setMaxChunkSize(Integer.MAX_VALUE)
-                .setStrictLineParsing(true));
+                // Lets the lines of a head end in a lone LF (RFC 9112, 2.2). Those of chunks stay strict.
+                .setStrictLineParsing(false));
     }
 
     int gathered() {
@@ -43,10 +44,11 @@ final class RequestParser extends HttpRequestDecoder {
 
     /** Borrows {@code bytes}. After a piece that is marked as a failure, it must not be called again. */
     void step(ChannelHandlerContext context, ByteBuf bytes, List<Object> parsed) {
-        if (folds.lieAhead(bytes)) {
+        String fault = lines.findFault(bytes);
+        if (fault != null) {
             // This message serves both as a head and as the end of a body.
             HttpMessage invalid = createInvalidMessage();
-            invalid.setDecoderResult(DecoderResult.failure(RequestRules.malformed("a line starts with white space")));
+            invalid.setDecoderResult(DecoderResult.failure(RequestRules.malformed(fault)));
             parsed.add(invalid);
             return;
         }
@@ -61,10 +63,10 @@ final class RequestParser extends HttpRequestDecoder {
             gathered -= piece.content().readableBytes();
         mostGathered = Math.max(mostGathered, gathered);
         if (parsed.isEmpty()) {
-            folds.onSkipped(bytes, start);
+            lines.onSkipped(bytes, start);
             return;
         }
-        folds.onParsed((HttpObject) parsed.getLast());
+        lines.onParsed((HttpObject) parsed.getLast());
         gathered = 0;
         fields = 0;
     }

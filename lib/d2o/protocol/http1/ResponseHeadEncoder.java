@@ -12,6 +12,8 @@ import java.util.stream.IntStream;
 
 /** Writes the status line and the fields of a response. */
 final class ResponseHeadEncoder {
+    static final String START = "HTTP/1.1 ";
+
     private static final int USUAL_HEAD_BYTES = 256;
     private static final List<AsciiString> STATUS_LINES =
             IntStream.range(0, 600).mapToObj(ResponseHeadEncoder::statusLine).toList();
@@ -32,6 +34,6 @@ final class ResponseHeadEncoder {
 
     private static AsciiString statusLine(int status) {
         return new AsciiString(
-                "HTTP/1.1 " + status + " " + HttpResponseStatus.valueOf(status).reasonPhrase() + "\r\n");
+                START + status + " " + HttpResponseStatus.valueOf(status).reasonPhrase() + "\r\n");
     }
 }

@@ -24,6 +24,7 @@ public final class ConnectionWriter {
     private boolean reading;
     private boolean flushWanted;
     private boolean closing;
+    private long flushCount;
     private @Nullable Position lastPosition;
 
     /**
@@ -55,6 +56,10 @@ public final class ConnectionWriter {
         if (!reading) peer.loop().execute(flushTask);
     }
 
+    public long flushCount() {
+        return flushCount;
+    }
+
     /** Counts what a client that lags has left in the queue. Call it when the channel is writable again. */
     public void measureQueue() {
         ChannelOutboundBuffer queue =
@@ -75,7 +80,7 @@ public final class ConnectionWriter {
         });
     }
 
-    /** Closes with a TCP reset and no TLS goodbye, so that nothing looks like an orderly end. */
+    /** Closes with a TCP reset and no close_notify, so that nothing looks like an orderly end. */
     public void reset() {
         if (!channel.isActive()) return;
         channel.config().setOption(ChannelOption.SO_LINGER, 0);
@@ -98,6 +103,7 @@ public final class ConnectionWriter {
     private void flush() {
         if (!flushWanted) return;
         flushWanted = false;
+        flushCount++;
         channel.flush();
         measureQueue();
         if (!stall.isRunning()) checkProgress();

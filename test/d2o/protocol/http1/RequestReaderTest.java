@@ -31,6 +31,20 @@ class RequestReaderTest {
                 """);
     }
 
+    @Test
+    void theLinesOfAHeadMayEndInALoneLineFeed() {
+        String pipeline = "\nGET /a HTTP/1.1\nhost: a\n\n"
+                + "PUT /b HTTP/1.1\r\ncontent-length: 3\n\r\n a\n"
+                + "POST /c HTTP/1.1\ntransfer-encoding: chunked\r\n\n1\r\nx\r\n0\r\n\r\n";
+
+        assertThat(Splits.readAlike(pipeline, RequestReaderTest::read)).isEqualTo("""
+                GET /a[host=a][]
+                PUT /b[content-length=3] a
+                []
+                POST /c[transfer-encoding=chunked]x[]
+                """);
+    }
+
     @ParameterizedTest
     @ValueSource(
             strings = {
@@ -41,6 +55,11 @@ class RequestReaderTest {
                 CHUNKED + "1\nx\r\n0\r\n\r\n",
                 CHUNKED + "1\r\nxy\r\n0\r\n\r\n",
                 CHUNKED + "1\r\nx\n0\r\n\r\n",
+                "GET /a HTTP/1.1\na: b\n c\n\n",
+                CHUNKED + "0\n\r\n",
+                CHUNKED + "0\r\n\n",
+                CHUNKED + "0\r\na: b\n\r\n",
+                CHUNKED + "1\r\nx\r\n0\r\na: b\r\n\n",
                 CHUNKED + "-1\r\nx\r\n0\r\n\r\n"
             })
     void refusesAlikeHoweverItIsCut(String request) {
