@@ -2,6 +2,7 @@
 
 # The libraries that scripts use without a require. Each loads at its first use.
 module H2O
+  autoload :Cache, "d2o/cache"
   autoload :Options, "d2o/options"
   autoload :Redis, "d2o/redis"
   autoload :Store, "d2o/store"
@@ -18,7 +19,7 @@ module H2O
   module Native
     # Ruby autoloads through the main object's require. A script sees no wait there, so no other request may run.
     module AtomicAutoload
-      FEATURES = %w[d2o/options d2o/redis d2o/store d2o/acl].freeze
+      FEATURES = %w[d2o/cache d2o/options d2o/redis d2o/store d2o/acl].freeze
 
       private
 

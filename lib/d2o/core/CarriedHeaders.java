@@ -1,5 +1,6 @@
 package d2o.core;
 
+import d2o.http.CacheControl;
 import d2o.http.Headers;
 import java.util.Locale;
 import java.util.Set;
@@ -34,8 +35,8 @@ final class CarriedHeaders {
 
     /** Harmless on a response that has them already. */
     void applyTo(Headers response) {
-        boolean unshareable =
-                response.hasToken("cache-control", "private") || response.hasToken("cache-control", "no-store");
+        CacheControl control = CacheControl.of(response);
+        boolean unshareable = control.has("private") || control.has("no-store");
         merge(carried, response, name -> {
             if (OF_THE_CONTENT.contains(name)) return !response.contains(name);
             return !(unshareable && name.equals("cache-control"));

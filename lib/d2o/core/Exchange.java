@@ -38,6 +38,7 @@ public final class Exchange {
     private final OpenExchanges.@Nullable Link link;
 
     private Request request;
+    private Headers clientHeaders;
     private @Nullable Map<String, String> variables;
     private @Nullable Map<Class<?>, Object> attachments;
     private @Nullable Trail trail;
@@ -53,6 +54,7 @@ public final class Exchange {
         this.loop = loop;
         this.transport = transport;
         this.original = request;
+        this.clientHeaders = request.headers();
         this.routing = new Routing(router, request);
         this.memory = new RequestMemory();
         this.request = request.authority().isEmpty()
@@ -67,6 +69,7 @@ public final class Exchange {
         this.transport = transport;
         this.original = request;
         this.request = request;
+        this.clientHeaders = parent.clientHeaders;
         this.routing = new Routing(parent.routing, parent.request, request);
         this.memory = parent.memory.forSubrequest();
         this.variables = new LinkedHashMap<>(variables);
@@ -84,6 +87,7 @@ public final class Exchange {
         timeline.mark(Step.REQUEST_HEADERS, now);
         if (!request.hasBody()) timeline.mark(Step.REQUEST_END, now);
         request = ForwardedHeaders.screened(this);
+        clientHeaders = request.headers();
         enterRoute();
         List<ExchangeObserver> observers = route().settings().get(CoreSettings.OBSERVERS);
         for (int i = 0; i < observers.size(); i++) observers.get(i).started(this);
@@ -243,6 +247,14 @@ public final class Exchange {
         carriedHeaders.add(headers);
     }
 
+    /** A copy of a response's headers with what scripts and the config would add to them on the way out. */
+    public Headers previewHeaders(int status, Headers headers) {
+        Headers preview = headers.copy();
+        if (carriedHeaders != null) carriedHeaders.applyTo(preview);
+        for (Filter filter : routing.filters()) filter.editHeaders(status, preview);
+        return preview;
+    }
+
     /** Gives the handlers that follow other request headers. The host and the path that were matched stay. */
     public void replaceHead(String authority, Headers headers) {
         request = request.withAuthority(authority).withHeaders(headers);
@@ -319,6 +331,11 @@ public final class Exchange {
         return original;
     }
 
+    /** The client's headers as the first handler found them, also in a subrequest. Do not modify them. */
+    public Headers clientHeaders() {
+        return clientHeaders;
+    }
+
     /** The current request's URL: the base for relative references. */
     public Url url() {
         return host().urlOf(request);
@@ -388,7 +405,7 @@ public final class Exchange {
         return ended;
     }
 
-    private boolean isSubrequest() {
+    public boolean isSubrequest() {
         return link == null;
     }
 

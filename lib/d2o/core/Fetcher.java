@@ -22,6 +22,11 @@ public interface Fetcher {
     /** Call it on {@code loop}. Takes ownership of the request's body. The listener may be called before it returns. */
     Call fetch(Loop loop, Request request, Listener listener);
 
+    /** What its responses depend on beside the request, such as CGI variables. A cache makes it part of the key. */
+    default String context() {
+        return "";
+    }
+
     /** One request on its way. Confined to its loop. */
     @FunctionalInterface
     interface Call {
@@ -31,7 +36,7 @@ public interface Fetcher {
         /** The listener hears nothing more. Once it has the response, close the body instead. */
         void cancel();
 
-        /** The value of {@code %{name}x} in access logs, for a name that starts with {@code proxy.}. */
+        /** The value of {@code %{name}x} in access logs, for a name that starts with {@code proxy.} or {@code cache.}. */
         default @Nullable String logVariable(String name) {
             return null;
         }

@@ -13,6 +13,9 @@ public interface Filter {
      */
     void filter(Exchange exchange, Response response, Consumer<Response> next);
 
+    /** The part of {@link #filter} that depends on nothing but the status and the headers, for a cache to look ahead. */
+    default void editHeaders(int status, Headers headers) {}
+
     /** Called before the path's first handler. */
     default void prepare(Exchange exchange) {}
 

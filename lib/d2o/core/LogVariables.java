@@ -30,7 +30,8 @@ public final class LogVariables {
         if (span != null) return exchange -> seconds(span.nanos(exchange));
         if (name.startsWith("ssl."))
             return exchange -> tls(exchange.connection().tls(), name);
-        if (name.startsWith("proxy.")) return exchange -> upstream(exchange.attachment(Upstream.class), name);
+        if (name.startsWith("proxy.") || name.startsWith("cache."))
+            return exchange -> upstream(exchange.attachment(Upstream.class), name);
         return switch (name) {
             case "connection-id" ->
                 exchange -> Long.toString(exchange.connection().id());

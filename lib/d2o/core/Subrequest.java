@@ -5,6 +5,7 @@ import d2o.http.Failure;
 import d2o.http.Headers;
 import d2o.http.Request;
 import d2o.http.Response;
+import d2o.http.SharedContent;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.FileRegion;
 import java.util.Map;
@@ -20,6 +21,7 @@ public final class Subrequest implements Transport {
     private final Connection connection;
     private final Consumer<Response> receiver;
     private final Exchange exchange;
+    private final Runnable cancelWithParent = this::cancel;
     private @Nullable Body body;
 
     /**
@@ -37,10 +39,9 @@ public final class Subrequest implements Transport {
         this.connection = connection;
         this.receiver = receiver;
         this.exchange = new Exchange(parent, this, variables, request);
-        Runnable cancel = this::cancel;
-        parent.onRelease(cancel);
+        parent.onRelease(cancelWithParent);
         // A stream may make subrequests for days.
-        exchange.onEnd(() -> parent.forgetReleaseHook(cancel));
+        exchange.onEnd(() -> parent.forgetReleaseHook(cancelWithParent));
     }
 
     /**
@@ -75,6 +76,11 @@ public final class Subrequest implements Transport {
         exchange.startOver(trail);
     }
 
+    /** Lets it go on when its parent has ended. Whoever calls this must see to its end. */
+    public void outliveParent() {
+        parent.forgetReleaseHook(cancelWithParent);
+    }
+
     public Exchange exchange() {
         return exchange;
     }
@@ -91,7 +97,7 @@ public final class Subrequest implements Transport {
     }
 
     /** As {@link #cancel}, for a receiver that wants no answer. */
-    private void abandon() {
+    public void abandon() {
         if (body == null) exchange.end(Failure.clientLeft());
     }
 
@@ -150,6 +156,11 @@ public final class Subrequest implements Transport {
         @Override
         public @Nullable FileRegion takeRegion() {
             return content.takeRegion();
+        }
+
+        @Override
+        public @Nullable SharedContent shared() {
+            return content.shared();
         }
 
         @Override

@@ -57,6 +57,11 @@ public interface Body {
         return null;
     }
 
+    /** The stored content that this body yields all of, if that is where it comes from. */
+    default @Nullable SharedContent shared() {
+        return null;
+    }
+
     /** From now on, tells {@code meter} of the memory that this body keeps for its reader. */
     default void reportTo(Meter meter) {}
 

@@ -1,5 +1,6 @@
 package d2o.server;
 
+import d2o.cache.CacheDirectives;
 import d2o.client.ClientSettings;
 import d2o.config.CoreDirectives;
 import d2o.config.Feature;
@@ -64,6 +65,7 @@ public final class Features {
             Expires.FEATURE,
             CompressDirectives.FEATURE,
             ProxyDirectives.FEATURE,
+            CacheDirectives.FEATURE,
             ConnectProxy.FEATURE,
             ClientSettings.FEATURE,
             AccessLog.FEATURE,

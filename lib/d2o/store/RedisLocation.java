@@ -4,18 +4,22 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import d2o.config.Attributes;
 import d2o.config.Node;
+import d2o.core.Setting;
 import d2o.http.Authority;
 import d2o.http.Octets;
 import d2o.redis.RedisOptions;
 import java.net.URLDecoder;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** The value of {@code store.redis}. */
 public record RedisLocation(RedisOptions options, String prefix) {
+    public static final Setting<Optional<RedisLocation>> SETTING = Setting.withDefault(Optional.empty());
+
     private static final Pattern URL = Pattern.compile(
             "redis://(?:(?<user>[^:@/]*):(?<password>.+)@)?(?<address>\\[unix:[^]]+]|[^/@]+)(?:/(?<db>\\d{1,9})?)?");
     private static final String FORM = "expected a URL of the form redis://[[user]:password@]host[:port][/db]";

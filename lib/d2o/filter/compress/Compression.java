@@ -15,11 +15,13 @@ import d2o.http.CacheControl;
 import d2o.http.Headers;
 import d2o.http.Request;
 import d2o.http.Response;
+import d2o.http.SharedContent;
 import d2o.http.Version;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Decides whether a response is compressed, and how.
@@ -44,10 +46,7 @@ record Compression(Map<ContentCoding, Integer> qualities, long minimumSize, Mime
         Request request = exchange.request();
         if (response.status() == 304) confirmWeakEtag(request.headers(), headers);
         boolean hasContent = response.status() == 200 && !request.isHead();
-        // An encoder takes more memory than all else that a response holds.
-        if (hasContent
-                && request.version() != Version.HTTP_1_0
-                && !exchange.loop().memory().isTight()) {
+        if (hasContent && request.version() != Version.HTTP_1_0) {
             AcceptEncoding accepted = new AcceptEncoding(request.headers());
             for (Map.Entry<ContentCoding, Integer> offer : qualities.entrySet()) {
                 String token = offer.getKey().token();
@@ -84,10 +83,30 @@ record Compression(Map<ContentCoding, Integer> qualities, long minimumSize, Mime
     }
 
     private static Response compress(Exchange exchange, Response response, ContentCoding coding, int quality) {
+        Body body = encode(exchange, response.body(), coding, quality);
+        if (body == null) return response;
         Headers headers =
                 response.headers().add(CONTENT_ENCODING, coding.token()).set(ACCEPT_RANGES, "none");
         String etag = headers.get(ETAG);
         if (etag != null && !etag.startsWith("W/")) headers.set(ETAG, "W/" + etag);
-        return response.withBody(new CompressedBody(exchange, response.body(), coding, quality));
+        return response.withBody(body);
     }
+
+    /** Takes ownership of {@code source}, unless it returns null. */
+    private static @Nullable Body encode(Exchange exchange, Body source, ContentCoding coding, int quality) {
+        SharedContent cached = source.shared();
+        Form form = new Form(coding, quality);
+        if (cached != null && cached.derived(form) instanceof byte[] bytes) {
+            source.close(null);
+            return cached.bodyOf(bytes);
+        }
+        // An encoder takes more memory than all else that a response holds.
+        if (exchange.loop().memory().isTight()) return null;
+        Body compressed = new CompressedBody(exchange, source, coding, quality);
+        if (cached == null) return compressed;
+        return new RecordedBody(compressed, exchange.memory(), bytes -> cached.keep(form, bytes, bytes.length));
+    }
+
+    /** The key under which a cached response keeps one compressed form. */
+    private record Form(ContentCoding coding, int quality) {}
 }

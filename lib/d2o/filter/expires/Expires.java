@@ -63,10 +63,13 @@ public final class Expires implements Filter {
 
     @Override
     public void filter(Exchange exchange, Response response, Consumer<Response> next) {
-        if (STATUSES.contains(response.status()) && !hasMaxAge(response.headers())) {
-            response.headers().append(CACHE_CONTROL, maxAge);
-        }
+        editHeaders(response.status(), response.headers());
         next.accept(response);
+    }
+
+    @Override
+    public void editHeaders(int status, Headers headers) {
+        if (STATUSES.contains(status) && !hasMaxAge(headers)) headers.append(CACHE_CONTROL, maxAge);
     }
 
     /** A cache may take a response with two of them for stale (RFC 9111, 4.2.1). */

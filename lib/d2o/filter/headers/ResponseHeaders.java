@@ -28,8 +28,13 @@ public record ResponseHeaders(HeaderRules rules) implements Filter {
 
     @Override
     public void filter(Exchange exchange, Response response, Consumer<Response> next) {
-        rules.apply(response.headers());
+        editHeaders(response.status(), response.headers());
         next.accept(response);
+    }
+
+    @Override
+    public void editHeaders(int status, Headers headers) {
+        rules.apply(headers);
     }
 
     @Override

@@ -43,6 +43,19 @@ record CgiVariables(String documentRoot, boolean showsDelegatedUri) {
         return params;
     }
 
+    /** What the application learns that the current request does not hold: variables, and the URL before a rewrite. */
+    String beyondRequest(Exchange exchange) {
+        StringBuilder text = new StringBuilder();
+        exchange.variables().forEach((name, value) -> text.append(name + "=" + value.length() + ":" + value));
+        if (!showsDelegatedUri) {
+            Request first = exchange.originalRequest();
+            Request current = exchange.request();
+            if (!first.authority().equals(current.authority())) text.append(" host " + first.authority());
+            if (!first.target().raw().equals(current.target().raw())) text.append(" uri " + first.target());
+        }
+        return text.toString();
+    }
+
     private void addPaths(Map<String, String> params, @Nullable ScriptFile script, String pathInfo) {
         params.put("SCRIPT_NAME", script == null ? "" : script.name());
         if (script != null) params.put("SCRIPT_FILENAME", script.fileName());

@@ -10,7 +10,9 @@ import d2o.core.ScriptFile;
 import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.http.Headers;
+import d2o.http.Request;
 import d2o.http.Response;
+import d2o.loop.Loop;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,11 +45,19 @@ record FastCgiHandler(FastCgiBackend backend, CgiVariables params, Fetcher.Decor
 
     private void call(Exchange exchange, Body body) {
         ScriptFile script = runsScripts ? exchange.attachment(ScriptFile.class) : null;
-        Fetcher origin = (loop, request, listener) -> {
-            byte[] head = Records.requestHead(params.of(exchange, request, script), backend.keepsConnections());
-            FastCgiCall call = new FastCgiCall(loop, backend, head, request, listener);
-            call.start();
-            return call;
+        Fetcher origin = new Fetcher() {
+            @Override
+            public Call fetch(Loop loop, Request request, Listener listener) {
+                byte[] head = Records.requestHead(params.of(exchange, request, script), backend.keepsConnections());
+                FastCgiCall call = new FastCgiCall(loop, backend, head, request, listener);
+                call.start();
+                return call;
+            }
+
+            @Override
+            public String context() {
+                return params.beyondRequest(exchange);
+            }
         };
         new CgiRelay(exchange)
                 .start(decorator.decorate(exchange, origin), exchange.request().withBody(body));

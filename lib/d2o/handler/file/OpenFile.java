@@ -2,6 +2,7 @@ package d2o.handler.file;
 
 import d2o.body.FileBody;
 import d2o.http.Body;
+import d2o.http.Validators;
 import d2o.loop.Loop;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;

@@ -2,6 +2,7 @@ package d2o.ruby.rack;
 
 import static org.jruby.api.Error.argumentError;
 
+import d2o.cache.CacheOverride;
 import d2o.core.Exchange;
 import d2o.core.ProxyOverride;
 import d2o.http.Headers;
@@ -19,10 +20,12 @@ final class Fallthrough {
     private static final String VARIABLE = PREFIX + "set-";
     private static final String PROXY_URL = PREFIX + "proxy-url";
     private static final String PROXY_HEADER = PREFIX + "proxy-header-";
+    private static final String CACHE = PREFIX + "cache-";
 
     private final Headers variables = new Headers();
     private final Headers proxyHeaders = new Headers();
     private @Nullable Url proxyUrl;
+    private CacheOverride cache = CacheOverride.NONE;
 
     static boolean isInstruction(AsciiString name) {
         return name.startsWith(PREFIX);
@@ -38,10 +41,17 @@ final class Fallthrough {
             RackHeaders.add(context, proxyHeaders, name.subSequence(PROXY_HEADER.length()), value);
         } else if (name.contentEquals(PROXY_URL)) {
             proxyUrl = HttpRequests.parseUrl(context, value);
+        } else if (name.startsWith(CACHE)) {
+            try {
+                cache = cache.and(CacheOverride.parse(name.toString(CACHE.length()), RubyStrings.octets(value)));
+            } catch (IllegalArgumentException e) {
+                throw argumentError(context, name + ": " + e.getMessage());
+            }
         } else {
             throw argumentError(
                     context,
-                    "unknown header %s; expected %s*, %s or %s*".formatted(name, VARIABLE, PROXY_URL, PROXY_HEADER));
+                    "unknown header %s; expected %s*, %s, %s* or %s*"
+                            .formatted(name, VARIABLE, PROXY_URL, PROXY_HEADER, CACHE));
         }
     }
 
@@ -52,6 +62,7 @@ final class Fallthrough {
 
     /** Called on the loop for a 399. Several scripts in one chain add to what the earlier ones asked for. */
     void instructNextHandlers(Exchange exchange) {
+        if (!cache.equals(CacheOverride.NONE)) cache.attachTo(exchange);
         if (proxyUrl == null && proxyHeaders.isEmpty()) return;
         ProxyOverride earlier = exchange.attachment(ProxyOverride.class);
         if (earlier == null) {

@@ -3,6 +3,7 @@ package d2o.ruby.rack;
 import static org.jruby.api.Convert.asSymbol;
 import static org.jruby.api.Error.argumentError;
 
+import d2o.cache.policy.Sharing;
 import d2o.client.ClientOptions;
 import d2o.core.Exchange;
 import d2o.core.Fetcher;
@@ -12,6 +13,7 @@ import d2o.http.Headers;
 import d2o.http.Request;
 import d2o.http.Url;
 import d2o.loop.Loop;
+import d2o.ruby.cache.CacheLibrary;
 import d2o.ruby.fiber.Job;
 import d2o.ruby.fiber.MemoryAccount;
 import d2o.ruby.fiber.Waits;
@@ -48,7 +50,10 @@ public final class HttpRequests {
         Headers headers = headers(context, option(context, options, "headers"));
         String authority = authority(context, option(context, options, "authority"), url);
         ClientOptions clientOptions = withTimeout(context, bridge.clientOptions, option(context, options, "timeout"));
-        Fetcher fetcher = fetchers.apply(url, clientOptions);
+        Fetcher direct = fetchers.apply(url, clientOptions);
+        Fetcher fetcher = option(context, options, "cache").isTrue()
+                ? CacheLibrary.cacheOf(context).around(url, direct, Sharing.STANDARD, true)
+                : direct;
         IRubyObject content = option(context, options, "body");
         Supplier<Body> body = body(context, content, headers);
 

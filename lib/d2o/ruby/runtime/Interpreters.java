@@ -2,6 +2,7 @@ package d2o.ruby.runtime;
 
 import static java.util.Objects.requireNonNull;
 
+import d2o.cache.HttpCache;
 import d2o.client.Client;
 import d2o.client.ClientOptions;
 import d2o.config.Scope;
@@ -16,6 +17,7 @@ import d2o.loop.IoTransport;
 import d2o.loop.Loop;
 import d2o.loop.Platform;
 import d2o.redis.RedisSockets;
+import d2o.ruby.cache.CacheLibrary;
 import d2o.ruby.fiber.AcceptedWork;
 import d2o.ruby.fiber.FiberPool;
 import d2o.ruby.fiber.FiberPool.Concurrency;
@@ -52,6 +54,7 @@ public final class Interpreters implements Service, StatusReporter {
     private final Client client;
     private final RedisSockets redis;
     private final Store store;
+    private final HttpCache cache;
     private final List<RubyHandler> handlers = new ArrayList<>();
     private final List<RackApp> apps = new ArrayList<>();
     private final List<Interpreter> booted = new CopyOnWriteArrayList<>();
@@ -59,11 +62,12 @@ public final class Interpreters implements Service, StatusReporter {
     private @Nullable Watchdog watchdog;
     private @Nullable OffloadPool offload;
 
-    private Interpreters(Settings global, Client client, RedisSockets redis, Store store) {
+    private Interpreters(Settings global, Client client, RedisSockets redis, Store store, HttpCache cache) {
         this.global = global;
         this.client = client;
         this.redis = redis;
         this.store = store;
+        this.cache = cache;
     }
 
     public static Interpreters of(Scope scope) {
@@ -71,10 +75,11 @@ public final class Interpreters implements Service, StatusReporter {
         Client client = Client.of(scope);
         RedisSockets redis = RedisSockets.of(scope);
         Store store = Store.of(scope);
+        HttpCache cache = HttpCache.of(scope);
         return scope.services()
                 .shared(
                         Interpreters.class,
-                        () -> new Interpreters(scope.global().settings(), client, redis, store));
+                        () -> new Interpreters(scope.global().settings(), client, redis, store, cache));
     }
 
     RubyHandler add(RubyHandler handler) {
@@ -91,7 +96,7 @@ public final class Interpreters implements Service, StatusReporter {
     @Override
     public void checkLoad(ErrorLog log) {
         Services used = new Services();
-        List.of(client, redis, store, this).forEach(used::add);
+        List.of(client, redis, store, cache, this).forEach(used::add);
         try (Platform platform = new Platform(IoTransport.NIO, 1, log)) {
             try {
                 used.start(platform);
@@ -248,6 +253,7 @@ public final class Interpreters implements Service, StatusReporter {
         AddressMethods.define(context, global.get(CoreSettings.TRUSTED_PROXIES));
         RedisLibrary.offer(runtime, redis);
         StoreLibrary.offer(runtime, store);
+        CacheLibrary.offer(runtime, cache);
         AcceptedWork.define(context);
         runtime.getLoadService().require("d2o");
         if (takingTurns && !Carriers.areAvailable()) runtime.getLoadService().require("d2o/turns");

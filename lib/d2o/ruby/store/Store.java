@@ -18,7 +18,6 @@ import org.jspecify.annotations.Nullable;
 /** One config's store: its directives, and the backend that they choose. */
 public final class Store implements Service {
     private static final Setting<Long> MAX_BYTES = Setting.withDefault(64L << 20);
-    private static final Setting<Optional<RedisLocation>> REDIS = Setting.withDefault(Optional.empty());
     private static final long LARGEST_VALUE = 256L << 20;
 
     public static final Feature FEATURE = Feature.of(
@@ -32,11 +31,12 @@ public final class Store implements Service {
                     .sets(MAX_BYTES, node -> node.longBetween(4096, Long.MAX_VALUE)),
             Directive.named("store.redis")
                     .at(Level.GLOBAL)
-                    .doc("Keeps `H2O::Store` in Redis, so that servers share it. Give"
+                    .doc("Keeps `H2O::Store` in Redis, so that servers share it, and sends each purge of the"
+                            + " [cache](cache.md) to all of them. Give"
                             + " `redis://[[user]:password@]host[:port][/db]`, or a mapping of that `url`, a `prefix` for"
                             + " the keys (`d2o:`) and a `timeout` in seconds (2). Default: the store is in memory.")
                     .example("store.redis: redis://127.0.0.1:6379/0")
-                    .sets(REDIS, node -> Optional.of(RedisLocation.parse(node))));
+                    .sets(RedisLocation.SETTING, node -> Optional.of(RedisLocation.parse(node))));
 
     private final Settings global;
     private final RedisSockets sockets;
@@ -57,7 +57,7 @@ public final class Store implements Service {
 
     @Override
     public void start(Platform platform) {
-        RedisLocation redis = global.get(REDIS).orElse(null);
+        RedisLocation redis = global.get(RedisLocation.SETTING).orElse(null);
         if (redis != null) {
             backend = new RedisBackend(sockets, redis.options(), redis.prefix(), platform.errorLog());
             singleFlight = new SingleFlight();

@@ -2,6 +2,7 @@ package d2o.handler.file;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import d2o.http.ByteRange;
 import d2o.testing.FuzzTarget;
 import java.util.List;
 

@@ -1,4 +1,4 @@
-package d2o.handler.file;
+package d2o.http;
 
 import java.util.ArrayList;
 import java.util.List;
@@ -6,17 +6,17 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** A part of a file that a client asked for. Both ends are inside it. */
-record ByteRange(long first, long last) {
+/** A part of some content that a client asked for. Both ends are inside it. */
+public record ByteRange(long first, long last) {
     private static final String UNIT = "bytes=";
     private static final int MAX_RANGES = 100;
     private static final Pattern SPEC = Pattern.compile("(\\d*+)-(\\d*+)");
 
     /**
-     * The ranges of a {@code range} header that lie inside the file: none if it is malformed. Null if the header is to
-     * be ignored, because its unit is unknown or it would cost more than the whole file (RFC 9110, 14.2).
+     * The ranges of a {@code range} header that lie inside the content: none if it is malformed. Null if the header is to
+     * be ignored, because its unit is unknown or it would cost more than the whole content (RFC 9110, 14.2).
      */
-    static @Nullable List<ByteRange> parse(String header, long size) {
+    public static @Nullable List<ByteRange> parse(String header, long size) {
         if (!header.regionMatches(true, 0, UNIT, 0, UNIT.length())) return null;
         String[] specs = header.substring(UNIT.length()).split(",", MAX_RANGES + 1);
         if (specs.length > MAX_RANGES) return null;
@@ -35,11 +35,11 @@ record ByteRange(long first, long last) {
         return ranges.stream().mapToLong(ByteRange::length).sum() > size ? null : ranges;
     }
 
-    long length() {
+    public long length() {
         return last - first + 1;
     }
 
-    String contentRange(long size) {
+    public String contentRange(long size) {
         return "bytes " + first + "-" + last + "/" + size;
     }
 
@@ -47,7 +47,7 @@ record ByteRange(long first, long last) {
         try {
             return Long.parseLong(digits);
         } catch (NumberFormatException _) {
-            return Long.MAX_VALUE; // Too many digits: past the end of any file.
+            return Long.MAX_VALUE; // Too many digits: past the end of any content.
         }
     }
 }

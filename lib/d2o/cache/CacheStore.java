@@ -1,0 +1,212 @@
+package d2o.cache;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import d2o.cache.content.TransitBudget;
+import d2o.http.Authority;
+import d2o.loop.Loop;
+import d2o.metrics.Counters;
+import io.netty.util.concurrent.Future;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** The stored responses of a server, and the fetches that will add to them. All loops share it, and it outlives a reload. */
+final class CacheStore {
+    /** For how long the cache remembers that a response could not be shared. */
+    private static final Duration UNSHAREABLE_MEMORY = Duration.ofMinutes(2);
+
+    /** What those notes take of the bound on memory. */
+    private static final int UNSHAREABLE_SHARE = 64;
+
+    final TransitBudget transit = new TransitBudget();
+    final CacheCounters counters;
+
+    // Upkeep runs on the calling loop. A read only tries the lock for it, and never waits.
+    private final Cache<CacheKey, Slot> slots = Caffeine.newBuilder()
+            .executor(Runnable::run)
+            .maximumWeight(0)
+            .<CacheKey, Slot>weigher(CacheStore::weigh)
+            .evictionListener((_, slot, _) -> onEvicted(slot))
+            .build();
+
+    private final Cache<CacheKey, Boolean> unshareable = Caffeine.newBuilder()
+            .executor(Runnable::run)
+            .maximumWeight(0)
+            .<CacheKey, Boolean>weigher((key, _) -> key.weight())
+            .expireAfterWrite(UNSHAREABLE_MEMORY)
+            .build();
+
+    private final PurgeIndex<CacheEntry> entries = new PurgeIndex<>();
+    private final PurgeIndex<Fill> fills = new PurgeIndex<>();
+    private final ConcurrentMap<CacheKey, Fill> joinable = new ConcurrentHashMap<>();
+    private final ConcurrentMap<String, ScriptHeaders> scriptHeaders = new ConcurrentHashMap<>();
+    private final AtomicLong ids = new AtomicLong();
+    private volatile long maxResponseBytes;
+
+    CacheStore(Counters counters) {
+        this.counters = new CacheCounters(counters);
+    }
+
+    void resize(long maxBytes, long maxResponseBytes) {
+        this.maxResponseBytes = maxResponseBytes;
+        long forNotes = maxBytes / UNSHAREABLE_SHARE;
+        slots.policy().eviction().orElseThrow().setMaximum(maxBytes - forNotes);
+        unshareable.policy().eviction().orElseThrow().setMaximum(forNotes);
+        transit.resize(Math.max(maxBytes / 4, 2 * maxResponseBytes));
+    }
+
+    long maxResponseBytes() {
+        return maxResponseBytes;
+    }
+
+    long nextId() {
+        return ids.incrementAndGet();
+    }
+
+    /** @param partition comes from a config, which bounds them */
+    ScriptHeaders scriptHeaders(String partition) {
+        return scriptHeaders.computeIfAbsent(partition, _ -> new ScriptHeaders());
+    }
+
+    // Stored responses.
+
+    @Nullable
+    Slot get(CacheKey key) {
+        return slots.getIfPresent(key);
+    }
+
+    void put(CacheKey key, Slot slot) {
+        slots.asMap().compute(key, (_, former) -> {
+            if (slot instanceof CacheEntry entry) {
+                entries.add(entry);
+                entry.content.storedIn(entry);
+                counters.entries.increment();
+                count(entry, weigh(key, entry));
+            }
+            if (former instanceof CacheEntry entry) forget(entry);
+            return slot;
+        });
+    }
+
+    /** Returns false if it had gone already. */
+    boolean remove(CacheEntry entry) {
+        return ifStored(entry, () -> {
+            forget(entry);
+            return null;
+        });
+    }
+
+    void reweigh(CacheEntry entry) {
+        ifStored(entry, () -> {
+            count(entry, weigh(entry.key, entry));
+            return entry;
+        });
+    }
+
+    /** Returns the number of responses. A request that starts afterwards gets nothing that was fetched before. */
+    int purge(Purge purge) {
+        String label = purge.label();
+        boolean isPrefix = purge.kind() == Purge.Kind.PREFIX;
+        // Fills come first: one that stores its response before it is told is then found among the entries.
+        if (purge.kind() == Purge.Kind.TAG) {
+            fills.find(Fill.ANY_TAG, false, null).forEach(fill -> fill.purgeTag(purge.value()));
+        } else {
+            fills.find(label, isPrefix, purge.host()).forEach(Fill::purge);
+        }
+        List<CacheEntry> covered =
+                entries.find(label, isPrefix, purge.host()).distinct().toList();
+        covered.forEach(purge.soft() ? entry -> entry.head.expire() : this::remove);
+        return covered.size();
+    }
+
+    /** A prefix or a tag can cover more entries than a loop has time for, but a purge is never refused. */
+    static CompletableFuture<Integer> offLoop(Loop loop, Supplier<Integer> purging) {
+        CompletableFuture<Integer> count = new CompletableFuture<>();
+        Future<Integer> work = loop.offload(purging::get);
+        work.addListener(_ -> {
+            if (work.isSuccess()) count.complete(work.getNow());
+            else count.completeAsync(purging, Runnable::run);
+        });
+        return count;
+    }
+
+    /** As {@link #purge}, for one target of one host. */
+    void invalidate(String label, Authority host) {
+        fills.find(label, false, host).forEach(Fill::purge);
+        entries.find(label, false, host).forEach(this::remove);
+    }
+
+    void clear() {
+        purge(new Purge(Purge.Kind.PREFIX, "/", false));
+        slots.asMap().values().removeIf(Vary.class::isInstance);
+        unshareable.invalidateAll();
+    }
+
+    // Fetches.
+
+    void register(Fill fill) {
+        fills.add(fill);
+    }
+
+    void unregister(Fill fill) {
+        fills.remove(fill);
+    }
+
+    /** Lets others wait for {@code fill}. Returns the one that is under way instead, if there is one. */
+    @Nullable
+    Fill offer(CacheKey key, Fill fill) {
+        return joinable.putIfAbsent(key, fill);
+    }
+
+    void withdraw(CacheKey key, Fill fill) {
+        joinable.remove(key, fill);
+    }
+
+    /** Whether the last response for this key was of no use to other requests. */
+    boolean wasUnshareable(CacheKey key) {
+        return unshareable.getIfPresent(key) != null;
+    }
+
+    void noteShareable(CacheKey key, boolean shareable) {
+        if (shareable) unshareable.invalidate(key);
+        else unshareable.put(key, true);
+    }
+
+    private boolean ifStored(CacheEntry entry, Supplier<@Nullable Slot> replacement) {
+        AtomicBoolean found = new AtomicBoolean();
+        slots.asMap().computeIfPresent(entry.key, (_, slot) -> {
+            found.set(slot.equals(entry));
+            return found.get() ? replacement.get() : slot;
+        });
+        return found.get();
+    }
+
+    private void onEvicted(@Nullable Slot slot) {
+        if (!(slot instanceof CacheEntry entry)) return;
+        counters.evictions.increment();
+        forget(entry);
+    }
+
+    private void forget(CacheEntry entry) {
+        entries.remove(entry);
+        entry.content.removedWith(entry);
+        counters.entries.decrement();
+        count(entry, 0);
+    }
+
+    private void count(CacheEntry entry, long bytes) {
+        counters.bytes.add(bytes - entry.countedBytes);
+        entry.countedBytes = bytes;
+    }
+
+    private static int weigh(CacheKey key, Slot slot) {
+        return (int) Math.min(Integer.MAX_VALUE, key.weight() + slot.weight());
+    }
+}

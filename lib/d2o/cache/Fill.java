@@ -1,0 +1,394 @@
+package d2o.cache;
+
+import static java.util.Objects.requireNonNull;
+
+import d2o.cache.content.ArrivingContent;
+import d2o.cache.content.Content;
+import d2o.cache.content.StoredContent;
+import d2o.cache.policy.Freshness;
+import d2o.cache.policy.Sharing;
+import d2o.cache.policy.StoragePolicy;
+import d2o.core.Fetcher;
+import d2o.core.Timeline.Step;
+import d2o.http.Body;
+import d2o.http.CacheControl;
+import d2o.http.Failure;
+import d2o.http.Headers;
+import d2o.http.Request;
+import d2o.http.Response;
+import d2o.http.Url;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One fetch from an origin. It belongs to the cache: it goes on when the request that began it has gone, and requests
+ * on any loop may wait for it. All but its synchronized methods are confined to the loop that fetches.
+ */
+final class Fill implements Fetcher.Listener, ArrivingContent.Observer, PurgeIndex.Item {
+    /** Until its response arrives, nobody knows which tags a fill has. */
+    static final String ANY_TAG = PurgeIndex.labelOfTag("");
+
+    private static final int MAX_PURGED_TAGS = 1024;
+
+    private final HttpCache cache;
+    private final CacheStore store;
+    private final Lookup first;
+    private final @Nullable CacheEntry stale;
+    private final CacheKey waitingKey;
+    private final long id;
+    private final List<String> urlLabels;
+    private final List<String> labels;
+    private final StoragePolicy policy;
+
+    private Fetcher.Call call = Fetcher.Call.DONE;
+    private long sentAt;
+    private int fetches;
+    private boolean validating;
+    private boolean answered;
+    private boolean finished;
+    private boolean unattended;
+
+    // The rest is guarded by this.
+    private final Set<Lookup> waiters = new LinkedHashSet<>();
+    private final Set<String> purgedTags = new HashSet<>();
+    private @Nullable FillOutcome outcome;
+    private boolean purged;
+    private boolean endsWithLastWaiter;
+
+    /** @param stale the stored response that it may confirm or replace */
+    Fill(HttpCache cache, Lookup first, CacheKey waitingKey, @Nullable CacheEntry stale) {
+        this.cache = cache;
+        this.store = cache.store();
+        this.first = first;
+        this.waitingKey = waitingKey;
+        this.stale = stale;
+        this.id = store.nextId();
+        this.policy = first.user.policy();
+        this.urlLabels = first.user.purgeLabels(first.request);
+        this.labels = Stream.concat(urlLabels.stream(), Stream.of(ANY_TAG)).toList();
+    }
+
+    /** @param whole whether to ask for the whole response, whatever conditions and range the client has set */
+    void start(boolean whole) {
+        store.register(this);
+        cache.onFillStarted();
+        send(whole, stale != null);
+    }
+
+    /** Sends those who wait for it back to the store. */
+    void abandon() {
+        publish(new FillOutcome.Discarded());
+    }
+
+    void startInBackground() {
+        synchronized (this) {
+            endsWithLastWaiter = policy.sharing() == Sharing.EXPLICIT;
+        }
+        start(true);
+        goOnUnattended();
+    }
+
+    /** The request that began it has stopped waiting. */
+    void onFirstLeft(boolean mayBeShared) {
+        if (!mayBeShared) {
+            cancel();
+        } else if (policy.sharing() == Sharing.EXPLICIT) {
+            // A script may answer this, and has no timeout of its own. So it lasts only while somebody waits for it.
+            synchronized (this) {
+                endsWithLastWaiter = true;
+            }
+            store.withdraw(waitingKey, this);
+            cancelIfUnwanted();
+        } else {
+            goOnUnattended();
+        }
+    }
+
+    private void goOnUnattended() {
+        if (answered || finished) return;
+        unattended = cache.admitUnattendedFill();
+        if (!unattended) cancel();
+    }
+
+    private void cancelIfUnwanted() {
+        synchronized (this) {
+            if (!waiters.isEmpty()) return;
+        }
+        cancel();
+    }
+
+    private void cancel() {
+        if (answered || finished) return;
+        call.cancel();
+        abandon();
+        finish();
+    }
+
+    @Nullable
+    String logVariable(String name) {
+        return call.logVariable(name);
+    }
+
+    /** Returns the outcome if there is one already. Otherwise {@code waiter} gets it later, on its own loop. */
+    synchronized @Nullable FillOutcome join(Lookup waiter) {
+        if (purged) return new FillOutcome.Discarded();
+        if (outcome == null) waiters.add(waiter);
+        return outcome;
+    }
+
+    synchronized void leave(Lookup waiter) {
+        waiters.remove(waiter);
+        if (endsWithLastWaiter) first.loop.execute(this::cancelIfUnwanted);
+    }
+
+    synchronized void purge() {
+        purged = true;
+        store.withdraw(waitingKey, this);
+    }
+
+    synchronized void purgeTag(String tag) {
+        boolean tagged = (stale != null && stale.head.tags.contains(tag))
+                || (outcome instanceof FillOutcome.Shared shared
+                        && shared.head().tags.contains(tag));
+        if (tagged || purgedTags.size() == MAX_PURGED_TAGS) purge();
+        else if (outcome == null) purgedTags.add(tag);
+    }
+
+    @Override
+    public long id() {
+        return id;
+    }
+
+    @Override
+    public String authority() {
+        return first.request.authority();
+    }
+
+    @Override
+    public List<String> labels() {
+        return labels;
+    }
+
+    private void send(boolean whole, boolean validating) {
+        Headers headers = first.request.headers().copy();
+        if (whole) {
+            headers.remove("range").remove("if-range").remove("if-none-match").remove("if-modified-since");
+        }
+        if (validating) requireNonNull(stale).head.addConditionsTo(headers);
+        announceSurrogate(headers);
+        this.validating = validating;
+        sentAt = System.nanoTime();
+        int fetch = ++fetches;
+        Request request = first.request.withMethod("GET").withHeaders(headers).withBody(Body.EMPTY);
+        try {
+            Fetcher.Call started = first.origin.fetch(first.loop, request, this);
+            if (fetch == fetches) call = started;
+        } catch (RuntimeException e) {
+            if (answered) throw e;
+            onFailure(Failure.of(e));
+        }
+    }
+
+    private static void announceSurrogate(Headers request) {
+        String name = CacheControl.SURROGATE_NAME + "=";
+        if (request.tokens("surrogate-capability").stream().noneMatch(item -> item.startsWith(name))) {
+            request.append("surrogate-capability", name + "\"Surrogate/1.0\"");
+        }
+    }
+
+    @Override
+    public void onResponse(Response response) {
+        if (!response.headers().contains("date")) {
+            response.header("date", first.loop.clock().httpDate(System.nanoTime()));
+        }
+        if (response.status() == 304 && validating) confirm(requireNonNull(stale), response);
+        else if (standsInForError(response.status())) passOn(response);
+        else receive(response);
+    }
+
+    @Override
+    public void onFailure(Failure failure) {
+        answered = true;
+        publish(new FillOutcome.Failed(failure));
+        finish();
+        first.onOwnFailure(failure);
+    }
+
+    /** An error must not take the place of a response that may be served instead of it. */
+    private boolean standsInForError(int status) {
+        return stale != null
+                && Lookup.isServerError(status)
+                && first.directives.acceptsAfterError(stale.head, stale.head.age(System.nanoTime()), true);
+    }
+
+    private void confirm(CacheEntry entry, Response notModified) {
+        notModified.body().close(null);
+        Headers fields = entry.head.updatedBy(notModified.headers());
+        if (fields == null) {
+            send(true, false);
+            return;
+        }
+        answered = true;
+        // The cookie is for this client, and the content is still the one that was stored without it.
+        StoredHead head = shareableHead(entry.head.status, fields.copy().remove("set-cookie"));
+        if (head == null) {
+            dropStale();
+            publishUnshared(entry.head.status);
+        } else {
+            publishShared(head, entry.content, 304);
+            keep(entry.content);
+        }
+        finish();
+        first.onOwnContent(head == null ? entry.head : head, fields, entry.content, 304, head != null);
+    }
+
+    private void receive(Response response) {
+        Body body = response.body();
+        StoredHead head =
+                body.length() > store.maxResponseBytes() ? null : shareableHead(response.status(), response.headers());
+        if (head == null) {
+            if (response.status() < 500) dropStale();
+            passOn(response);
+            return;
+        }
+        answered = true;
+        ByteBuf whole = body.length() >= 0 ? body.takeWhole() : null;
+        if (whole != null) {
+            StoredContent content = new StoredContent(ByteBufUtil.getBytes(whole), store.transit);
+            whole.release();
+            body.close(null);
+            publishShared(head, content, head.status);
+            onWhole(content);
+            first.onOwnContent(head, response.headers(), content, head.status, true);
+            return;
+        }
+        ArrivingContent content = new ArrivingContent(first.loop, body, store.maxResponseBytes(), store.transit, this);
+        publishShared(head, content, head.status);
+        try {
+            first.onOwnContent(head, response.headers(), content, head.status, true);
+        } finally {
+            content.start();
+        }
+    }
+
+    private void passOn(Response response) {
+        answered = true;
+        publishUnshared(response.status());
+        finish();
+        first.onOwnResponse(response);
+    }
+
+    /** Borrows {@code fields}. Null if the response is not for others. */
+    private @Nullable StoredHead shareableHead(int status, Headers fields) {
+        if (first.directives.control().has("no-store")) return null;
+        Headers shared = fields.copy();
+        StoragePolicy.unsharedFields(fields).forEach(shared::remove);
+        Headers judged = first.user.fieldsToJudge(status, shared);
+        if (judged == null) return null;
+        long now = System.nanoTime();
+        Freshness freshness = policy.judge(status, judged, first.loop.clock().at(now), Duration.ofNanos(now - sentAt));
+        if (freshness == null || !first.directives.mayShare(freshness)) return null;
+        Vary vary = Vary.of(judged);
+        return vary.canMatch() ? new StoredHead(status, shared, vary, freshness) : null;
+    }
+
+    /** What one user with credentials is told says nothing about the response that the others share. */
+    private void dropStale() {
+        if (stale != null && !first.directives.authorized()) store.remove(stale);
+    }
+
+    private void publishShared(StoredHead head, Content content, int originStatus) {
+        if (!head.vary.names().isEmpty() && !head.vary.equals(store.get(first.key))) store.put(first.key, head.vary);
+        store.noteShareable(waitingKey, head.isFresh(System.nanoTime()) || head.freshness.staleWhileRevalidate() > 0);
+        publish(new FillOutcome.Shared(head, content, head.vary.select(first.request.headers()), originStatus));
+    }
+
+    private void publishUnshared(int status) {
+        // These answer one request's own wishes, and a stale copy that stands in for an error serves all who wait.
+        boolean telling = status != 206
+                && status != 304
+                && !first.directives.control().has("no-store")
+                && !standsInForError(status);
+        if (telling) store.noteShareable(waitingKey, false);
+        publish(new FillOutcome.Unshared(status));
+    }
+
+    private void publish(FillOutcome result) {
+        List<Lookup> waiting;
+        FillOutcome told;
+        synchronized (this) {
+            if (result instanceof FillOutcome.Shared shared
+                    && shared.head().tags.stream().anyMatch(purgedTags::contains)) {
+                purge();
+            }
+            outcome = result;
+            told = purged ? new FillOutcome.Discarded() : result;
+            waiting = List.copyOf(waiters);
+            waiters.clear();
+        }
+        if (!(result instanceof FillOutcome.Shared)) store.withdraw(waitingKey, this);
+        for (Lookup waiter : waiting) waiter.loop.execute(() -> waiter.onOutcome(told));
+    }
+
+    @Override
+    public void onWhole(StoredContent content) {
+        keep(content);
+        finish();
+        first.onOwnContentSettled(content);
+    }
+
+    @Override
+    public void onTooLarge() {
+        store.noteShareable(waitingKey, false);
+        dropStale();
+        onBroken();
+    }
+
+    @Override
+    public void onBroken() {
+        finish();
+        first.onOwnContentSettled(null);
+    }
+
+    /** The lock keeps a purge from passing between the test and the storing. */
+    private synchronized void keep(StoredContent content) {
+        if (purged || !(outcome instanceof FillOutcome.Shared shared)) return;
+        CacheKey key = first.key.narrowedBy(shared.selection());
+        store.put(key, new CacheEntry(store, key, urlLabels, shared.head(), content));
+    }
+
+    private void finish() {
+        if (finished) return;
+        finished = true;
+        store.withdraw(waitingKey, this);
+        store.unregister(this);
+        cache.onFillEnded(unattended);
+    }
+
+    @Override
+    public void onInformational(int status, Headers headers) {
+        if (first.isWaiting()) first.listener.onInformational(status, headers);
+    }
+
+    @Override
+    public void onStep(Step step) {
+        if (first.isAttending()) first.listener.onStep(step);
+    }
+
+    @Override
+    public void onBackend(Url backend) {
+        if (first.isWaiting()) first.listener.onBackend(backend);
+    }
+
+    @Override
+    public void onWarning(String message) {
+        first.warn(message);
+    }
+}

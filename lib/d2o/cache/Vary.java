@@ -1,0 +1,66 @@
+package d2o.cache;
+
+import d2o.http.FieldNames;
+import d2o.http.Headers;
+import io.netty.util.AsciiString;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.TreeSet;
+
+/**
+ * The request fields by which a response was chosen (RFC 9111, 4.1).
+ *
+ * @param names sorted, in lower case
+ */
+record Vary(List<String> names) implements Slot {
+    private static final int BYTES_PER_NAME = 64;
+
+    static Vary of(Headers response) {
+        Set<String> names = new TreeSet<>();
+        for (String name : response.tokens("vary")) names.add(name.toLowerCase(Locale.ROOT));
+        // Origins forget to say so, and then a client that cannot decode it would get it.
+        if (response.contains("content-encoding")) names.add("accept-encoding");
+        return new Vary(List.copyOf(names));
+    }
+
+    /** The proxy adds the client's address after the cache, so a response that varies by it matches nobody else. */
+    boolean canMatch() {
+        return !names.contains("*") && !names.contains("x-forwarded-for");
+    }
+
+    /** Text that is the same for two requests only if the same response suits both. */
+    String select(Headers request) {
+        if (names.isEmpty()) return "";
+        StringBuilder selection = new StringBuilder();
+        for (String name : names) {
+            selection.append("\nvary ").append(name);
+            char separator = ':';
+            for (int i = 0; i < request.size(); i++) {
+                // An origin may take x_lang for x-lang, or it may not.
+                if (!FieldNames.alike(request.name(i), name)) continue;
+                if (!Headers.same(request.name(i), name)) selection.append('\r');
+                appendNormalised(selection.append(separator), name, request.value(i));
+                separator = name.equals("cookie") ? ';' : ',';
+            }
+        }
+        return selection.toString();
+    }
+
+    @Override
+    public long weight() {
+        return names.stream().mapToLong(name -> BYTES_PER_NAME + name.length()).sum();
+    }
+
+    private static void appendNormalised(StringBuilder selection, String name, CharSequence value) {
+        if (!name.equals("accept-encoding") && !name.equals("accept-language")) {
+            selection.append(value);
+            return;
+        }
+        for (int i = 0; i < value.length(); i++) {
+            char c = value.charAt(i);
+            boolean padding = c == ' ' && i > 0 && ",;".indexOf(value.charAt(i - 1)) >= 0;
+            if (!padding) selection.append(AsciiString.toLowerCase(c));
+        }
+    }
+}
