@@ -12,6 +12,8 @@ public enum Load {
 
     /** wrk, because h2load's HTTP/1.1 client is slower than the servers. */
     HTTP1(Protocol.HTTP1, "wrk -t1 -c64"),
+    /** For the comparisons with Varnish, which has a thread for each connection. */
+    HTTP1_32(Protocol.HTTP1, "wrk -t1 -c32"),
 
     /** The cipher is named, as servers prefer different ones. */
     H2(Protocol.H2, "h2load -t1 -c50 -m100 --tls13-ciphers=TLS_AES_128_GCM_SHA256"),

@@ -9,6 +9,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.IntFunction;
+import java.util.stream.Stream;
 
 /** A server under measurement. */
 public final class Subject implements AutoCloseable {
@@ -128,10 +129,13 @@ public final class Subject implements AutoCloseable {
         return Programs.run(command).orFail();
     }
 
+    /** With that of its children, in one of which Varnish does its work. */
     Duration cpuTime() {
-        return ProcessHandle.of(program.pid())
-                .flatMap(process -> process.info().totalCpuDuration())
+        ProcessHandle parent = ProcessHandle.of(program.pid())
                 .orElseThrow(() -> new IllegalStateException(name + " has died:\n" + log()));
+        return Stream.concat(Stream.of(parent), parent.descendants())
+                .flatMap(process -> process.info().totalCpuDuration().stream())
+                .reduce(Duration.ZERO, Duration::plus);
     }
 
     @Override
