@@ -4,7 +4,6 @@
 # for itself, such as URI, Set or Logger.
 require "d2o/errors"
 require "d2o/gems"
-require "d2o/bundled_rack"
 require "d2o/configuration_context"
 require "d2o/compat"
 require "d2o/libraries"

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require "d2o/stock"
+
 module H2O
   module Native
     # Tells the server how work passes from requests to Threads and through Queues, so that a stop can wait for it.
@@ -48,9 +50,10 @@ module H2O
         end
       end
 
-      Thread.prepend NewThreads
-      Thread.singleton_class.prepend StartedThreads
-      [Queue, SizedQueue].each { _1.prepend Pushes, Pops }
+      Native.patch Thread, NewThreads
+      Native.patch Thread.singleton_class, StartedThreads
+      [Queue, SizedQueue].each { Native.patch _1, Pushes }
+      Native.patch Queue, Pops
     end
   end
 end

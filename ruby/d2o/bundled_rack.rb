@@ -7,25 +7,14 @@ module H2O
       FOLDER = "uri:classloader:/vendor/rack-2.2.20"
 
       # Two versions must never mix, so it steps in only where there is no other.
-      def self.supplies?(feature)
-        return false unless feature&.match?(%r{\Arack(\.rb\z|/|\z)}) && !$LOAD_PATH.resolve_feature_path("rack")
-
-        File.file?("#{FOLDER}/#{feature.delete_suffix(".rb")}.rb") && Gem::Specification.find_all_by_name("rack").empty?
-      end
-
-      private
-
-      def require(feature)
-        super("uri") if feature == "rack" # Rack::Lint counts on the server to have loaded it.
-        super
-      rescue LoadError => e
-        raise unless e.path == feature.to_s && BundledRack.supplies?(e.path)
+      def self.provide(feature)
+        return false unless feature.match?(%r{\Arack(\.rb\z|/|\z)})
+        return false unless File.file?("#{FOLDER}/#{feature.delete_suffix(".rb")}.rb")
+        return true if $LOAD_PATH.include?(FOLDER)
+        return false if $LOAD_PATH.resolve_feature_path("rack") || Gem::Specification.find_all_by_name("rack").any?
 
         $LOAD_PATH << FOLDER
-        super
       end
     end
   end
 end
-
-Object.include H2O::Native::BundledRack

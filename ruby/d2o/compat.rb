@@ -44,23 +44,7 @@ module H2O
         Object.const_defined?(name) ? Object.const_get(name) : super
       end
     end
-    Module.prepend BuiltinConstants
-
-    # Text can also reach the parser in parts, compressed, or from a socket, so it asks for room itself.
-    module JSONBound
-      def parse(source)
-        Native.await_room_for_json(source)
-        super
-      end
-    end
-
-    # The json library names its parser once that has loaded.
-    module JSONLoading
-      def parser=(parser)
-        super
-        ::JSON::Ext::ParserConfig.prepend JSONBound if defined?(::JSON::Ext::ParserConfig)
-      end
-    end
+    patch Module, BuiltinConstants
   end
 end
 
@@ -69,7 +53,6 @@ module JSON
   def self.stringify(...) = generate(...)
 
   H2O::Native.load_on_demand(self, "json")
-  singleton_class.prepend H2O::Native::JSONLoading
 end
 
 # The digest library fills this in.

@@ -1,59 +1,89 @@
 # frozen_string_literal: true
 
 require "d2o/stock"
+require "d2o/bundled_rack"
 
 module H2O
   # The loading of libraries.
   module Native
-    # A first require leaves the loop. RubyGems takes most of a second to load, so it waits for the first library that
-    # cannot be found without it.
+    # RubyGems takes most of a second to load, so it waits for the first library that cannot be found without it.
     module Gems
-      DEBIAN_GEMS = "/usr/share/rubygems-integration/all"
-      DEBIAN_LIBRARIES = "/usr/lib/ruby/vendor_ruby"
-
-      # Parts of what mruby has built in, where a script sees no wait.
-      BUILT_IN = %w[d2o/ digest/ json/].freeze
-
       class << self
-        def first_require(path, &loading)
-          off_loop = proc { Native.requiring(path) { with_gems(path, loading) } }
-          path.start_with?(*BUILT_IN) ? Native.atomically(&off_loop) : off_loop.call
+        # Uses the first of these Gemfiles that exists. A runtime can have one bundle only: the first one found.
+        def use_bundle(gemfiles)
+          ENV["BUNDLE_GEMFILE"] ||= gemfiles.find { File.file?(_1) }
+          return if ENV.fetch("BUNDLE_GEMFILE", "").empty?
+
+          require "rubygems"
+          require "bundler"
+          Bundler.setup
         end
 
-        def activate
+        # Tries to put a missing file on the load path, and says whether that has worked.
+        def provide(path)
+          return false if path.start_with?("rubygems")
+
           require "rubygems"
-          find_debian_gems
-          @active = true
+          return false unless defined?(Kernel::RUBYGEMS_ACTIVATION_MONITOR) # RubyGems itself is asking.
+
+          Kernel::RUBYGEMS_ACTIVATION_MONITOR.synchronize do
+            (Gem.discover_gems_on_require ? Gem.try_activate(path) : provide_bundled(path)) || BundledRack.provide(path)
+          end
         end
 
         private
 
-        def with_gems(path, loading)
-          had_gems = @active
-          loading.call
-        rescue LoadError => e
-          raise if had_gems || e.path != path || path == "rubygems"
-          activate
-          loading.call
+        # Bundler hides the gems that come with JRuby, such as base64, unless the Gemfile names them.
+        def provide_bundled(path)
+          gem = bundled_gems.find { !Gem.loaded_specs.key?(_1.name) && _1.contains_requirable_file?(path) }
+          $LOAD_PATH.concat(gem.full_require_paths - $LOAD_PATH) if gem
         end
 
-        # Debian installs gems that are plain Ruby where only its own interpreters look.
-        def find_debian_gems
-          return if ENV.key?("GEM_PATH") || Gem.path.include?(DEBIAN_GEMS) || !File.directory?(DEBIAN_GEMS)
-          Gem.path << DEBIAN_GEMS
-          Gem::Specification.reset
-          $LOAD_PATH << DEBIAN_LIBRARIES
+        def bundled_gems
+          @bundled_gems ||= Dir[File.join(Gem.default_dir, "specifications/*.gemspec")].map do |file|
+            Gem::StubSpecification.gemspec_stub(file, Gem.default_dir, File.join(Gem.default_dir, "gems"))
+          end
         end
       end
     end
 
-    # Kernel#require.
-    module Require
+    # A first require leaves the loop.
+    module RequireOffLoop
+      # Parts of what mruby has built in, where a script sees no wait.
+      BUILT_IN = %w[d2o/ digest/ json/].freeze
+
       def require(feature)
         path = File.path(feature)
-        Gems.first_require(path) { super(path) }
+        return Native.requiring(path) { super(path) } unless path.start_with?(*BUILT_IN)
+
+        Native.atomically { Native.requiring(path) { super(path) } }
       end
     end
-    override_kernel Require
+
+    # Looks further for a file that is missing, and completes the libraries that need it.
+    module RequireGems
+      FOLLOWERS = {
+        "json/ext/parser" => "d2o/stock/json",
+        "openssl/buffering" => "d2o/stock/openssl",
+        "rack" => "uri", # Rack 2's Lint counts on the server to have loaded it.
+        "rubygems" => "d2o/stock/rubygems"
+      }.freeze
+
+      def require(path)
+        loaded = begin
+          super
+        rescue LoadError => e
+          Kernel.raise unless e.path == path && Gems.provide(path)
+          super
+        end
+        follower = loaded && FOLLOWERS[path.delete_suffix(".rb")]
+        Kernel.require follower if follower
+        loaded
+      end
+    end
+
+    patch_kernel RequireGems
+    patch_kernel RequireOffLoop
+    require "d2o/stock/rubygems" if defined?(::Gem)
   end
 end

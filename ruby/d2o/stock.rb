@@ -23,14 +23,13 @@ module H2O
     module ExtensionHook
       WRAPPERS = {
         "org.jruby.ext.monitor.MonitorLibrary" => "d2o/stock/monitor",
-        "org.jruby.ext.socket.SocketLibrary" => "d2o/stock/socket",
-        "org.jruby.ext.openssl.OpenSSL" => "d2o/stock/openssl"
+        "org.jruby.ext.socket.SocketLibrary" => "d2o/stock/socket"
       }.freeze
 
       def load_ext(name)
         super.tap { require WRAPPERS[name] if WRAPPERS.key?(name) }
       end
     end
-    JRuby::Util.singleton_class.prepend ExtensionHook
+    patch JRuby::Util.singleton_class, ExtensionHook
   end
 end

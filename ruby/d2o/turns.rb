@@ -7,9 +7,9 @@ require "monitor"
 
 {
   Mutex => %i[sleep], Monitor => %i[wait_for_cond], ConditionVariable => %i[wait],
-  Queue => %i[pop shift deq], SizedQueue => %i[pop shift deq push << enq], Thread => %i[join value]
+  Queue => %i[pop shift deq], SizedQueue => %i[push << enq], Thread => %i[join value]
 }.each do |type, names|
-  type.prepend(Module.new do
+  H2O::Native.patch(type, Module.new do
     names.each do |name|
       define_method(name) { |*args, **options| H2O::Native.waiting("#{type}##{name}") { super(*args, **options) } }
     end

@@ -32,6 +32,6 @@ module H2O
 
       def spawn(*args) = super(*Inheritance.restrict(args))
     end
-    Process.singleton_class.prepend Inheritance
+    patch Process.singleton_class, Inheritance
   end
 end

@@ -32,7 +32,7 @@ module H2O
         ready.nil? ? super : (self if ready)
       end
     end
-    IO.prepend IOWaits
+    patch IO, IOWaits
 
     # Most calls of IO.select name one IO.
     module Select
@@ -51,15 +51,11 @@ module H2O
         IO.try_convert(list.first) if list.is_a?(Array) && list.size == 1 && (other.nil? || other == [])
       end
     end
-    IO.singleton_class.prepend Select
+    patch IO.singleton_class, Select
 
-    # Puts a module's methods before Kernel's, both as private methods and on Kernel itself. Kernel is not prepended
-    # to, because RubyGems and others alias its methods.
-    def self.override_kernel(methods)
-      Kernel.singleton_class.prepend methods
-      Object.include(methods.dup.tap { |copy| copy.send(:private, *copy.instance_methods) })
-    end
+    # Kernel has each of its functions twice: as a private method, and on Kernel itself.
+    def self.patch_kernel(methods) = [Kernel, Kernel.singleton_class].each { patch(_1, methods) }
 
-    override_kernel(Module.new { def select(...) = IO.select(...) })
+    patch_kernel(Module.new { def select(...) = IO.select(...) })
   end
 end

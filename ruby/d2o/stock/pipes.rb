@@ -13,7 +13,7 @@ module H2O
     module FifoOpen
       ruby2_keywords def initialize(*args) = Native.opening(args.first) { super(*args) }
     end
-    File.prepend FifoOpen
+    patch File, FifoOpen
 
     # What opens a file by itself.
     module WholeFiles
@@ -22,7 +22,7 @@ module H2O
         ruby2_keywords name
       end
     end
-    IO.singleton_class.prepend WholeFiles
+    patch IO.singleton_class, WholeFiles
 
     # JRuby copies between the descriptors, past the methods that park and past what those have buffered.
     module CopyStream
@@ -61,6 +61,6 @@ module H2O
         end
       end
     end
-    IO.singleton_class.prepend CopyStream
+    patch IO.singleton_class, CopyStream
   end
 end

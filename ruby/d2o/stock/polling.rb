@@ -23,6 +23,6 @@ module H2O
         Native.poll("a file lock") { super(operation | File::LOCK_NB) }
       end
     end
-    File.prepend Flock
+    patch File, Flock
   end
 end

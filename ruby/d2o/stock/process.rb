@@ -31,7 +31,7 @@ module H2O
         children
       end
     end
-    Process.singleton_class.prepend ChildWaits
+    patch Process.singleton_class, ChildWaits
 
     # Process::Status.wait, which gives the pid 0 while the child runs.
     module StatusWait
@@ -43,7 +43,7 @@ module H2O
         end
       end
     end
-    Process::Status.singleton_class.prepend StatusWait
+    patch Process::Status.singleton_class, StatusWait
 
     # A pipe from IO.popen, which waits for its child once it is closed.
     module ChildPipe
@@ -85,7 +85,7 @@ module H2O
         end
       end
     end
-    IO.singleton_class.prepend Popen
+    patch IO.singleton_class, Popen
 
     # Backticks, spawn and system.
     module Commands
@@ -105,6 +105,6 @@ module H2O
         raise if strict
       end
     end
-    override_kernel Commands
+    patch_kernel Commands
   end
 end

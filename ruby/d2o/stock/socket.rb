@@ -26,7 +26,7 @@ module H2O
 
       # Moves methods to a thread, if the block finds that their arguments need the resolver.
       def self.move(type, *names, &needed)
-        type.prepend(Module.new do
+        Native.patch(type, Module.new do
           names.each do |name|
             define_method(name) do |*args|
               !needed || needed.call(args) ? Native.looking_up { super(*args) } : super(*args)
@@ -59,7 +59,7 @@ module H2O
         super(message, flags, addresses.find { |ip| ip.include?(":") == ipv6 } || addresses.first, port)
       end
     end
-    UDPSocket.prepend DatagramNames
+    patch UDPSocket, DatagramNames
 
     # Tries each of a host's addresses in turn.
     module TCPConnect
@@ -76,12 +76,12 @@ module H2O
         raise IO::TimeoutError, "connect(2) for #{host.inspect} port #{port} timed out"
       end
     end
-    TCPSocket.prepend TCPConnect if descriptors?
+    patch TCPSocket, TCPConnect if descriptors?
 
     # A connect blocks while the server's backlog is full.
     module UNIXConnect
       def initialize(path) = Native.connecting { super(path) }
     end
-    UNIXSocket.prepend UNIXConnect
+    patch UNIXSocket, UNIXConnect
   end
 end

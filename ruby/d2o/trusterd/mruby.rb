@@ -25,7 +25,7 @@ module HTTP2
         self.sync = true if mode.is_a?(Integer) ? mode.anybits?(File::APPEND) : mode.to_s.start_with?("a")
       end
     end
-    File.prepend UnbufferedAppends
+    H2O::Native.patch File, UnbufferedAppends
 
     # A shared script assigns its constants at every request.
     module QuietConstants

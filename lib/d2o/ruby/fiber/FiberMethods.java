@@ -5,6 +5,7 @@ import static org.jruby.api.Convert.asFixnum;
 import static org.jruby.api.Error.argumentError;
 import static org.jruby.api.Error.runtimeError;
 
+import d2o.ruby.interop.BuiltInMethods;
 import d2o.ruby.isolation.MatchState;
 import java.lang.ref.Reference;
 import java.time.Duration;
@@ -29,9 +30,9 @@ public final class FiberMethods {
         h2o.defineModuleUnder(context, "Native").defineMethods(context, OfNative.class);
         h2o.defineClassUnder(context, "Channel", context.runtime.getObject(), Channel::new)
                 .defineMethods(context, Channel.class);
-        context.runtime.getKernel().defineMethods(context, OfKernel.class);
-        context.runtime.getFiber().defineMethods(context, OfFiber.class);
-        context.runtime.getThread().defineMethods(context, OfThread.class);
+        BuiltInMethods.redefine(context, context.runtime.getKernel(), OfKernel.class);
+        BuiltInMethods.redefine(context, context.runtime.getFiber(), OfFiber.class);
+        BuiltInMethods.redefine(context, context.runtime.getThread(), OfThread.class);
     }
 
     static void handOver(ThreadContext context, Runnable wake) {

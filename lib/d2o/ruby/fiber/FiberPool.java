@@ -7,6 +7,7 @@ import d2o.core.service.StatusReporter;
 import d2o.http.Failure;
 import d2o.loop.Carriers;
 import d2o.loop.Loop;
+import d2o.ruby.interop.BuiltInMethods;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.Deque;
@@ -69,7 +70,7 @@ public final class FiberPool {
         Checkpoints.install(runtime);
         FiberMethods.define(runtime.getCurrentContext());
         if (scheduler instanceof JdkScheduler) {
-            runtime.getFiber().defineMethods(runtime.getCurrentContext(), FiberCreation.class);
+            BuiltInMethods.redefine(runtime.getCurrentContext(), runtime.getFiber(), FiberCreation.class);
         }
         watchdog.watch(this);
     }

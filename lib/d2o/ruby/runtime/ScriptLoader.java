@@ -86,6 +86,7 @@ final class ScriptLoader extends Job {
     protected void run(ThreadContext context) {
         IRubyObject configuration = context.runtime.getClassFromPath("H2O::ConfigurationContext");
         boolean rackup = bridge.dialect() == RackDialect.RACK;
+        script.useBundle(context, rackup);
         Block evaluation = Blocks.of(context, (inner, _) -> rackup ? script.rackUp(inner) : script.evaluate(inner));
         IRubyObject value = Helpers.invoke(context, configuration, "evaluate", evaluation);
         if (!value.respondsTo("call")) {

@@ -14,6 +14,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jcodings.specific.UTF8Encoding;
 import org.jruby.ParseResult;
 import org.jruby.Ruby;
@@ -86,6 +87,19 @@ final class ScriptSource {
     /** Runs the source at the top level, with local variables of its own. */
     IRubyObject evaluate(ThreadContext context) {
         return context.runtime.runInterpreter(context, parse(context.runtime), context.runtime.getTopSelf());
+    }
+
+    /** Sets up the gems of the Gemfile beside a rackup file, or else of the one beside the main config. */
+    void useBundle(ThreadContext context, boolean rackup) {
+        Position config = directive.position();
+        while (config.includedFrom() != null) config = config.includedFrom();
+        List<IRubyObject> gemfiles = (rackup ? Stream.of(file, config.file()) : Stream.of(config.file()))
+                .map(name -> Path.of(name).toAbsolutePath().normalize().resolveSibling("Gemfile"))
+                .<IRubyObject>map(gemfile -> Create.newString(context, gemfile.toString()))
+                .toList();
+        context.runtime
+                .getClassFromPath("H2O::Native::Gems")
+                .callMethod(context, "use_bundle", Create.newArray(context, gemfiles));
     }
 
     /** Runs the source as a rackup file, and returns the app that it builds. */

@@ -3,6 +3,7 @@ package d2o.ruby.stock;
 import d2o.loop.Carriers;
 import d2o.ruby.fiber.Waits;
 import d2o.ruby.interop.Blocks;
+import d2o.ruby.interop.BuiltInMethods;
 import d2o.ruby.isolation.JRubyInternals;
 import java.lang.invoke.VarHandle;
 import org.jruby.RubyModule;
@@ -25,12 +26,12 @@ public final class Locks {
     private Locks() {}
 
     static void define(ThreadContext context) {
-        context.runtime.getMutex().defineMethods(context, OfMutex.class);
+        BuiltInMethods.redefine(context, context.runtime.getMutex(), OfMutex.class);
         WrappedMethod.wrapBlock(context, context.runtime.getFiber(), "initialize", Locks::unlockingAtEnd);
     }
 
     static void defineForMonitor(ThreadContext context, RubyModule monitor) {
-        monitor.defineMethods(context, OfMonitor.class);
+        BuiltInMethods.redefine(context, monitor, OfMonitor.class);
     }
 
     /** Only the thread that has a lock can free it, and each Fiber is a thread of its own. */

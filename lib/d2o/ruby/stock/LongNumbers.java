@@ -2,6 +2,7 @@ package d2o.ruby.stock;
 
 import d2o.http.Failure;
 import d2o.ruby.fiber.RubyErrors;
+import d2o.ruby.interop.BuiltInMethods;
 import java.util.List;
 import org.jruby.RubyModule;
 import org.jruby.RubyString;
@@ -18,7 +19,7 @@ public final class LongNumbers {
     private LongNumbers() {}
 
     static void define(ThreadContext context) {
-        context.runtime.getString().defineMethods(context, OfString.class);
+        BuiltInMethods.redefine(context, context.runtime.getString(), OfString.class);
         WrappedMethod.wrap(context, context.runtime.getString(), "to_r", (caller, self, _, original) -> {
             check(caller, self, 10);
             return original.get();

@@ -34,11 +34,11 @@ public final class StockLibrary implements Library {
             List.of(lookUps, unixConnects, requires).forEach(OffloadPool::close);
             return 0;
         });
-        runtime.getClassFromPath("H2O::Native").defineMethods(context, StockMethods.class);
+        runtime.getClassFromPath("H2O::Native")
+                .defineMethods(context, StockMethods.class, Patches.class, JsonBounds.class);
         Locks.define(context);
         Bindings.define(context);
         LongNumbers.define(context);
-        runtime.getClassFromPath("H2O::Native").defineMethods(context, JsonBounds.class);
         RubyModule kernel = runtime.getKernel();
         WrappedMethod.wrap(context, kernel, "require_relative", this::requireRelative);
         WrappedMethod.wrap(context, kernel.singletonClass(context), "require_relative", this::requireRelative);
