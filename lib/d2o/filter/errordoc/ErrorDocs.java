@@ -21,9 +21,11 @@ import d2o.http.Request;
 import d2o.http.Response;
 import d2o.http.Url;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Consumer;
 
 /** Gives an error response the content of another URL. Its status and other headers stay. */
@@ -56,9 +58,19 @@ public record ErrorDocs(Map<Integer, String> urls) implements Filter {
         for (Node entry : node.oneOrMany()) {
             Attributes keys = entry.attributes("status", "url");
             String url = keys.require("url").reference();
-            for (Node status : keys.require("status").oneOrMany()) urls.put(status.intBetween(400, 599), url);
+            for (int status : statuses(keys.require("status"))) urls.put(status, url);
         }
         scope.set(URLS, Map.copyOf(urls));
+    }
+
+    private static Set<Integer> statuses(Node node) {
+        Set<Integer> statuses = new HashSet<>();
+        for (Node item : node.oneOrMany()) {
+            if (!statuses.add(item.intBetween(400, 599)))
+                throw item.error("status " + item.text() + " is listed twice");
+        }
+        if (statuses.isEmpty()) throw node.error("\"status\" must list at least one status");
+        return statuses;
     }
 
     @Override

@@ -1,6 +1,7 @@
 package d2o.filter.errordoc;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import d2o.testing.EveryProtocol;
 import d2o.testing.MockBackend;
@@ -91,5 +92,13 @@ class ErrorDocsTest {
         assertThat(reply.status()).isEqualTo(503);
         assertThat(reply.body()).isEqualTo("not found");
         server.awaitLog("the error-doc /files/none answered 404");
+    }
+
+    @Test
+    void refusesAListOfStatusesThatIsEmptyOrRepeatsOne() {
+        assertThatThrownBy(() -> TestServer.withPaths("/: {error-doc: {status: [], url: /a}}"))
+                .hasMessageContaining("error-doc: \"status\" must list at least one status");
+        assertThatThrownBy(() -> TestServer.withPaths("/: {error-doc: {status: [404, 500, 404], url: /a}}"))
+                .hasMessageContaining("error-doc: status 404 is listed twice");
     }
 }
