@@ -40,6 +40,13 @@ final class Http2Transport implements Transport {
     private Priority priority;
     private @Nullable Http2ResponseWriter writer;
     private boolean awaitsInvitation;
+
+    /** A page's own, once it has pushes to wait for. */
+    private @Nullable PushBarrier barrier;
+
+    /** The one at which a page waits for this push. */
+    private @Nullable PushBarrier pageBarrier;
+
     private boolean started;
     private boolean refused;
     private boolean ended;
@@ -89,6 +96,12 @@ final class Http2Transport implements Transport {
     void start() {
         started = true;
         if (!refused) exchange.start();
+    }
+
+    void waitForPush(Http2Transport push) {
+        if (barrier == null) barrier = new PushBarrier(session.peer().loop(), this::write);
+        barrier.addPush();
+        push.pageBarrier = barrier;
     }
 
     boolean hasStarted() {
@@ -156,6 +169,7 @@ final class Http2Transport implements Transport {
 
     /** Called just before the response's last frame is queued. */
     void onResponseComplete() {
+        releasePage();
         if (body == null || !stream.state().remoteSideOpen()) return;
         body.discardRest();
         // A client may well finish its upload after a success, and curl reads no WINDOW_UPDATE after the response.
@@ -195,6 +209,11 @@ final class Http2Transport implements Transport {
     public void send(Response response) {
         // Pushes that are answered at once must be queued first, if they are to go first.
         if (!isPush()) session.pushes().startPromised();
+        if (barrier == null || ended) write(response);
+        else barrier.pass(response);
+    }
+
+    private void write(Response response) {
         if (!isWritable()) {
             decline(response, CANCEL);
         } else if (response.status() < 200) {
@@ -202,7 +221,6 @@ final class Http2Transport implements Transport {
         } else if (!session.pushes().approve(this, response)) {
             decline(response, CANCEL);
         } else {
-
             writer = new Http2ResponseWriter(session, this);
             writer.start(response);
         }
@@ -244,6 +262,11 @@ final class Http2Transport implements Transport {
         return !ended && !stream.isResetSent() && stream.state() != Http2Stream.State.CLOSED;
     }
 
+    private void releasePage() {
+        if (pageBarrier != null) pageBarrier.onPushDone();
+        pageBarrier = null;
+    }
+
     private void decline(Response response, Http2Error error) {
         Failure cause = Failure.clientLeft();
         response.body().close(cause);
@@ -253,6 +276,8 @@ final class Http2Transport implements Transport {
     private void end(@Nullable Throwable cause) {
         if (ended) return;
         ended = true;
+        releasePage();
+        if (barrier != null) barrier.cancel(cause);
         if (cause != null && writer != null) writer.stop(cause);
         exchange.end(cause);
         session.onExchangeEnd(this, cause == null);

@@ -48,6 +48,13 @@ final class RenderBlockingOrder {
         return lastWasBlocking;
     }
 
+    /** A guess from the path's extension, before there is a response. */
+    static boolean looksBlocking(Exchange exchange) {
+        MimeTypes types = exchange.route().settings().get(MimeTypes.SETTING);
+        return types.forFile(exchange.request().target().path()) instanceof MimeTypes.Type type
+                && type.highestPriority();
+    }
+
     boolean hasUrgentStreams() {
         return endOfChain != 0 && session.connection().stream(endOfChain) != null;
     }

@@ -125,6 +125,7 @@ final class ServerPush {
         Http2Transport push = session.open(stream, Http2Session.overHttp2(request), 0, afterParent);
         if (critical) session.ordering().putFirst(push);
         else session.ordering().place(push, afterParent);
+        if (critical || RenderBlockingOrder.looksBlocking(push.exchange())) parent.waitForPush(push);
         open.add(push);
         unanswered.add(push);
         if (unstarted.isEmpty()) session.peer().loop().execute(this::startPromised);
