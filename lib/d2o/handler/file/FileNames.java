@@ -3,6 +3,7 @@ package d2o.handler.file;
 import d2o.config.Node;
 import d2o.http.Octets;
 import d2o.http.Target;
+import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Path;
 
@@ -14,7 +15,24 @@ final class FileNames {
     static String configured(Node node) {
         String name = Octets.of(node.text());
         if (name.isEmpty() || name.indexOf(0) >= 0) throw node.expected("a path");
-        return absolute(name).replaceFirst("/+$", "");
+        return withoutDotDot(absolute(name)).replaceFirst("/+$", "");
+    }
+
+    /**
+     * php-fpm refuses a name with {@code ..} in it. Only the part up to the last one is resolved, so that a symbolic
+     * link after it can still be switched while the server runs.
+     */
+    private static String withoutDotDot(String name) {
+        int last = (name + "/").lastIndexOf("/../");
+        if (last < 0) return name;
+        int end = last + "/..".length();
+        Path start = toPath(name.substring(0, end));
+        try {
+            start = start.toRealPath();
+        } catch (IOException _) {
+            start = start.normalize(); // It may be made later.
+        }
+        return Target.join(of(start), name.substring(end));
     }
 
     static String absolute(String name) {

@@ -62,6 +62,8 @@ class FaultTest {
             case "split" -> finish(connection, "x: a\rb\r\n\r\n");
             case "lengths" -> finish(connection, "Content-Length: 1\nContent-Length: 2\n\nab");
             case "short" -> finish(connection, "Content-Length: 9\n\nab");
+            case "moved" -> finish(connection, "Location: https://other.test/x\n\n");
+            case "nph" -> finish(connection, "HTTP/1.1 404 Not Found\r\n\r\n");
             case "cut" -> output(connection, "\nab");
             case "names" -> finish(connection, "\n" + params.keySet());
             case "bytewise" -> {
@@ -119,6 +121,14 @@ class FaultTest {
         assertThat(server.get(Protocol.H2C, path).status()).isEqualTo(503);
         assertThat(server.errorLog().lines())
                 .anyMatch(line -> line.contains("FastCGI 127.0.0.1:" + backend.port()) && line.contains(reason));
+    }
+
+    @Test
+    void takesTheStatusFromALocationOrAStatusLine() {
+        Reply moved = server.get(Protocol.HTTP1, "/moved");
+        assertThat(moved.status()).isEqualTo(302);
+        assertThat(moved.header("location")).isEqualTo("https://other.test/x");
+        assertThat(server.get(Protocol.HTTP1, "/nph").status()).isEqualTo(404);
     }
 
     @EveryProtocol

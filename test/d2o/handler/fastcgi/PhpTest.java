@@ -49,6 +49,8 @@ class PhpTest {
         FILES.write("push.php", "<?php header('Link: </plain.txt>; rel=preload');");
         new Random(1).nextBytes(UPLOAD);
         Files.write(FILES.resolve("upload"), UPLOAD);
+        Files.createSymbolicLink(FILES.resolve("link"), Files.createDirectories(FILES.resolve("a/b")));
+        Path here = Path.of("").toRealPath();
         int port = Programs.freePort();
         fpm = startFpm(port);
         server = TestServer.withPaths("""
@@ -69,6 +71,8 @@ class PhpTest {
                   fastcgi.timeout.keepalive: 60000
                   file.custom-handler: {extension: .php, fastcgi.connect: {type: unix, port: DIR/fpm.sock}}
                 /default: {file.dir: DIR, file.custom-handler: {extension: default, fastcgi.connect: {host: localhost, port: PORT}}}
+                /up: {file.dir: UP, file.custom-handler: {extension: .php, fastcgi.connect: PORT}}
+                /linked: {file.file: DIR/link/../../env.php, file.custom-handler: {extension: .php, fastcgi.connect: PORT}}
                 /source: {file.dir: DIR, file.mime.addtypes: {text/plain: .php}}
                 /single: {file.file: DIR/env.php}
                 /app: {fastcgi.connect: PORT, setenv: {SCRIPT_FILENAME: DIR/env.php}}
@@ -77,7 +81,9 @@ class PhpTest {
                 /shown: {fastcgi.connect: PORT, setenv: {SCRIPT_FILENAME: DIR/env.php}, fastcgi.send-delegated-uri: ON}
                 /: {file.dir: DIR}
                 """.replace(
-                "DIR", FILES.path().toString()).replace("PORT", "" + port));
+                        "DIR", FILES.path().toString())
+                .replace("PORT", "" + port)
+                .replace("UP", "../" + here.getParent().relativize(FILES.path())));
     }
 
     private static Programs.Running startFpm(int port) throws IOException {
@@ -165,6 +171,14 @@ class PhpTest {
         Map<String, String> env = variables(server.get(Protocol.HTTP1, path));
         assertThat(env).containsEntry("SCRIPT_NAME", scriptName).containsEntry("REQUEST_URI", uri);
         assertThat(env.get("PATH_INFO")).isEqualTo(pathInfo);
+    }
+
+    @Test
+    void resolvesTheDotsThatPhpFpmWouldRefuse() throws IOException {
+        for (String path : List.of("/up/env.php", "/linked/")) {
+            assertThat(variables(server.get(Protocol.HTTP1, path)).get("SCRIPT_FILENAME"))
+                    .isEqualTo(FILES.resolve("env.php").toRealPath().toString());
+        }
     }
 
     @Test
