@@ -25,7 +25,7 @@ final class Bypass extends Fetcher.ForwardingListener {
     }
 
     Fetcher.Call start(Loop loop, Fetcher origin) {
-        store.counters.of(CacheResult.BYPASS).increment();
+        store.counters.count(CacheResult.BYPASS);
         Fetcher.Call call = origin.fetch(loop, request, this);
         return new Fetcher.Call() {
             @Override
@@ -35,7 +35,7 @@ final class Bypass extends Fetcher.ForwardingListener {
 
             @Override
             public @Nullable String logVariable(String name) {
-                return name.equals(HttpCache.LOG_VARIABLE) ? CacheResult.BYPASS.logName : call.logVariable(name);
+                return name.equals(HttpCache.LOG_VARIABLE) ? CacheResult.BYPASS.label : call.logVariable(name);
             }
         };
     }

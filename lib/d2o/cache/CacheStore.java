@@ -5,7 +5,7 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import d2o.cache.content.TransitBudget;
 import d2o.http.Authority;
 import d2o.loop.Loop;
-import d2o.metrics.Counters;
+import d2o.metrics.Metrics;
 import io.netty.util.concurrent.Future;
 import java.time.Duration;
 import java.util.List;
@@ -50,12 +50,13 @@ final class CacheStore {
     private final AtomicLong ids = new AtomicLong();
     private volatile long maxResponseBytes;
 
-    CacheStore(Counters counters) {
-        this.counters = new CacheCounters(counters);
+    CacheStore(Metrics metrics) {
+        this.counters = new CacheCounters(metrics);
     }
 
     void resize(long maxBytes, long maxResponseBytes) {
         this.maxResponseBytes = maxResponseBytes;
+        counters.setLimit(maxBytes);
         long forNotes = maxBytes / UNSHAREABLE_SHARE;
         slots.policy().eviction().orElseThrow().setMaximum(maxBytes - forNotes);
         unshareable.policy().eviction().orElseThrow().setMaximum(forNotes);

@@ -40,17 +40,21 @@ final class Fill implements Fetcher.Listener, ArrivingContent.Observer, PurgeInd
     private final HttpCache cache;
     private final CacheStore store;
     private final Lookup first;
-    private final @Nullable CacheEntry stale;
     private final CacheKey waitingKey;
     private final long id;
     private final List<String> urlLabels;
     private final List<String> labels;
     private final StoragePolicy policy;
+    private final List<String> staleTags;
+
+    /** Let go at the end, as the request that began the fill may last much longer. */
+    private @Nullable CacheEntry stale;
 
     private Fetcher.Call call = Fetcher.Call.DONE;
     private long sentAt;
     private int fetches;
     private boolean validating;
+    private boolean headOnly;
     private boolean answered;
     private boolean finished;
     private boolean unattended;
@@ -69,13 +73,14 @@ final class Fill implements Fetcher.Listener, ArrivingContent.Observer, PurgeInd
         this.first = first;
         this.waitingKey = waitingKey;
         this.stale = stale;
+        this.staleTags = stale == null ? List.of() : stale.head.tags;
         this.id = store.nextId();
         this.policy = first.user.policy();
         this.urlLabels = first.user.purgeLabels(first.request);
         this.labels = Stream.concat(urlLabels.stream(), Stream.of(ANY_TAG)).toList();
     }
 
-    /** @param whole whether to ask for the whole response, whatever conditions and range the client has set */
+    /** @param whole whether to ask for the whole response, whatever method, conditions and range the client has set */
     void start(boolean whole) {
         store.register(this);
         cache.onFillStarted();
@@ -154,7 +159,7 @@ final class Fill implements Fetcher.Listener, ArrivingContent.Observer, PurgeInd
     }
 
     synchronized void purgeTag(String tag) {
-        boolean tagged = (stale != null && stale.head.tags.contains(tag))
+        boolean tagged = staleTags.contains(tag)
                 || (outcome instanceof FillOutcome.Shared shared
                         && shared.head().tags.contains(tag));
         if (tagged || purgedTags.size() == MAX_PURGED_TAGS) purge();
@@ -184,9 +189,13 @@ final class Fill implements Fetcher.Listener, ArrivingContent.Observer, PurgeInd
         if (validating) requireNonNull(stale).head.addConditionsTo(headers);
         announceSurrogate(headers);
         this.validating = validating;
+        this.headOnly = !whole && first.request.isHead();
         sentAt = System.nanoTime();
         int fetch = ++fetches;
-        Request request = first.request.withMethod("GET").withHeaders(headers).withBody(Body.EMPTY);
+        Request request = first.request
+                .withMethod(headOnly ? "HEAD" : "GET")
+                .withHeaders(headers)
+                .withBody(Body.EMPTY);
         try {
             Fetcher.Call started = first.origin.fetch(first.loop, request, this);
             if (fetch == fetches) call = started;
@@ -209,7 +218,7 @@ final class Fill implements Fetcher.Listener, ArrivingContent.Observer, PurgeInd
             response.header("date", first.loop.clock().httpDate(System.nanoTime()));
         }
         if (response.status() == 304 && validating) confirm(requireNonNull(stale), response);
-        else if (standsInForError(response.status())) passOn(response);
+        else if (headOnly || standsInForError(response.status())) passOn(response);
         else receive(response);
     }
 
@@ -312,7 +321,8 @@ final class Fill implements Fetcher.Listener, ArrivingContent.Observer, PurgeInd
 
     private void publishUnshared(int status) {
         // These answer one request's own wishes, and a stale copy that stands in for an error serves all who wait.
-        boolean telling = status != 206
+        boolean telling = !headOnly
+                && status != 206
                 && status != 304
                 && !first.directives.control().has("no-store")
                 && !standsInForError(status);
@@ -367,6 +377,7 @@ final class Fill implements Fetcher.Listener, ArrivingContent.Observer, PurgeInd
     private void finish() {
         if (finished) return;
         finished = true;
+        stale = null;
         store.withdraw(waitingKey, this);
         store.unregister(this);
         cache.onFillEnded(unattended);

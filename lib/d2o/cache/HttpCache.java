@@ -10,6 +10,7 @@ import d2o.core.Fetcher;
 import d2o.core.Handler;
 import d2o.core.Route;
 import d2o.core.service.Service;
+import d2o.core.service.StatusReporter;
 import d2o.http.Url;
 import d2o.loop.Loop;
 import d2o.loop.PerLoop;
@@ -24,7 +25,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /** One config's view of the server's cache, and the way in for all who use it. */
-public final class HttpCache implements Service {
+public final class HttpCache implements Service, StatusReporter {
     /** What {@code %{cache.result}x} asks of a call. */
     static final String LOG_VARIABLE = "cache.result";
 
@@ -53,7 +54,7 @@ public final class HttpCache implements Service {
 
     @Override
     public void start(Platform platform) {
-        store = platform.lasting(CacheStore.class, () -> new CacheStore(platform.counters()));
+        store = platform.lasting(CacheStore.class, () -> new CacheStore(platform.metrics()));
         store.resize(CacheDirectives.maxBytes(global), CacheDirectives.maxResponseBytes(global));
         RedisLocation location = global.get(RedisLocation.SETTING).orElse(null);
         if (location == null) return;
@@ -76,6 +77,16 @@ public final class HttpCache implements Service {
     @Override
     public List<String> unfinishedWork() {
         return isBusy() ? List.of("responses that the cache is fetching: " + fills.get()) : List.of();
+    }
+
+    @Override
+    public Table table() {
+        return CacheCounters.TABLE;
+    }
+
+    @Override
+    public void report(Loop loop, Rows rows) {
+        rows.add(store().counters::row);
     }
 
     /**

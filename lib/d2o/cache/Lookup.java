@@ -113,7 +113,7 @@ final class Lookup implements Fetcher.Call {
 
     @Override
     public @Nullable String logVariable(String name) {
-        if (name.equals(HttpCache.LOG_VARIABLE)) return result == null ? null : result.logName;
+        if (name.equals(HttpCache.LOG_VARIABLE)) return result == null ? null : result.label;
         return own == null ? null : own.logVariable(name);
     }
 
@@ -343,6 +343,6 @@ final class Lookup implements Fetcher.Call {
         state = State.ANSWERED;
         result = outcome;
         stale = null;
-        store.counters.of(outcome).increment();
+        store.counters.count(outcome);
     }
 }

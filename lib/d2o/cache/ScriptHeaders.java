@@ -5,8 +5,8 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * Finds the request fields that scripts have chosen on one path, which belong in the key. It remembers their names, or
- * a client could keep a field out of the key by sending the very value that the script is about to set.
+ * Finds the request fields that scripts have chosen on one path, which belong in the key. It remembers their names,
+ * because a subrequest does not show that a script has set a field to the very value that the client sent.
  */
 final class ScriptHeaders {
     private static final int MAX_NAMES = 32;

@@ -17,8 +17,17 @@ final class StoredHead {
     private static final int BYTES_PER_FIELD = 144;
 
     /** Each is about one hop, or one moment (RFC 9111, 3.1). */
-    private static final List<String> NOT_STORED =
-            List.of("age", "content-length", "proxy-authenticate", "proxy-authentication-info", "proxy-authorization");
+    private static final List<String> NOT_STORED = List.of(
+            "age",
+            "connection",
+            "content-length",
+            "proxy-authenticate",
+            "proxy-authentication-info",
+            "proxy-authorization");
+
+    /** A 304 brings no new bytes, so it cannot change what describes them. */
+    private static final List<String> NOT_UPDATED =
+            List.of("content-encoding", "content-range", "content-md5", "content-digest");
 
     /** The fields of a hit are the same for a whole second. */
     private record HitFields(long age, Headers headers) {}
@@ -103,8 +112,8 @@ final class StoredHead {
     Headers updatedBy(Headers notModified) {
         String etag = notModified.get("etag");
         if (etag != null && headers.contains("etag") && !validators.matchesWeakly(etag)) return null;
-        // The stored bytes are in the coding that they came in.
-        Headers news = notModified.copy().remove("content-encoding");
+        Headers news = notModified.copy();
+        NOT_UPDATED.forEach(news::remove);
         return fields().removeIf(news::contains).addAll(news);
     }
 

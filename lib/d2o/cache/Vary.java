@@ -35,13 +35,13 @@ record Vary(List<String> names) implements Slot {
         StringBuilder selection = new StringBuilder();
         for (String name : names) {
             selection.append("\nvary ").append(name);
-            char separator = ':';
+            String separator = ":";
             for (int i = 0; i < request.size(); i++) {
                 // An origin may take x_lang for x-lang, or it may not.
                 if (!FieldNames.alike(request.name(i), name)) continue;
                 if (!Headers.same(request.name(i), name)) selection.append('\r');
-                appendNormalised(selection.append(separator), name, request.value(i));
-                separator = name.equals("cookie") ? ';' : ',';
+                selection.append(separator).append(normalised(name, request.value(i)));
+                separator = name.equals("cookie") ? "; " : ", ";
             }
         }
         return selection.toString();
@@ -52,15 +52,24 @@ record Vary(List<String> names) implements Slot {
         return names.stream().mapToLong(name -> BYTES_PER_NAME + name.length()).sum();
     }
 
-    private static void appendNormalised(StringBuilder selection, String name, CharSequence value) {
-        if (!name.equals("accept-encoding") && !name.equals("accept-language")) {
-            selection.append(value);
-            return;
-        }
+    /** Only in fields whose grammar is known do case and padding make no difference. */
+    private static CharSequence normalised(String name, CharSequence value) {
+        if (!name.equals("accept-encoding") && !name.equals("accept-language")) return value;
+        StringBuilder normal = new StringBuilder(value.length());
+        boolean padded = false;
         for (int i = 0; i < value.length(); i++) {
             char c = value.charAt(i);
-            boolean padding = c == ' ' && i > 0 && ",;".indexOf(value.charAt(i - 1)) >= 0;
-            if (!padding) selection.append(AsciiString.toLowerCase(c));
+            if (c != ' ') {
+                // A space inside a word is no padding.
+                if (padded && !isSeparator(c) && !isSeparator(normal.charAt(normal.length() - 1))) normal.append(' ');
+                normal.append(AsciiString.toLowerCase(c));
+            }
+            padded = c == ' ' && !normal.isEmpty();
         }
+        return normal;
+    }
+
+    private static boolean isSeparator(char c) {
+        return c == ',' || c == ';';
     }
 }

@@ -336,6 +336,11 @@ public final class Exchange {
         return clientHeaders;
     }
 
+    /** From now on this header counts as a script's, even though the client sent the same. */
+    public void forgetClientHeader(String name) {
+        clientHeaders = clientHeaders.copy().remove(name);
+    }
+
     /** The current request's URL: the base for relative references. */
     public Url url() {
         return host().urlOf(request);

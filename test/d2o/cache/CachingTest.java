@@ -172,6 +172,14 @@ class CachingTest extends CacheFixture {
         assertThat(client.body(page.path())).isEqualTo("v1");
     }
 
+    @Test
+    void aHeadForWhatCannotBeStoredStaysAHead() {
+        var page = origin.counting("cache-control: private");
+        client.get(page.path());
+        assertThat(client.ask("HEAD", page.path()).header("content-length")).isEqualTo("2");
+        assertThat(page.requests().getLast().head()).startsWith("HEAD ");
+    }
+
     @ParameterizedTest
     @ValueSource(booleans = {true, false})
     void cutsRangesFromTheWholeResponse(boolean chunked) {
@@ -281,12 +289,12 @@ class CachingTest extends CacheFixture {
         var page = origin.add(asked -> asked.reply(200, text, FRESH, "content-type: text/html", "etag: \"a\""));
         String path = "/compressed" + page.path();
         assertThat(client.body(path)).isEqualTo(text);
-        long bytes = status().get("cache.bytes").getAsLong();
+        long bytes = figure(client, "Bytes");
         assertThat(client.get(path, "accept-encoding: gzip").header("content-length"))
                 .isNull();
         Reply stored = client.get(path, "accept-encoding: gzip");
         assertThat(stored.header("content-length")).isEqualTo("" + stored.bytes().length);
-        assertThat(status().get("cache.bytes").getAsLong()).isEqualTo(bytes + stored.bytes().length);
+        assertThat(figure(client, "Bytes")).isEqualTo(bytes + stored.bytes().length);
         assertThat(server.get(
                                 Protocol.HTTP1,
                                 path,

@@ -32,11 +32,15 @@ class ScriptedCacheTest extends CacheFixture {
                       [399, env.filter_map { |key, value| ["x-fallthru-#{key[9..].tr("_", "-")}", value] if key.start_with?("HTTP_SET_") && env.delete(key) }.to_h, []]
                     end
                   proxy.reverse.url: "%s"
+                /first-use:
+                  mruby.handler: |
+                    ->(env) { env["HTTP_X_USER"] = env["HTTP_COOKIE"]&.dup; [399, {}, []] }
+                  proxy.reverse.url: "%1$s"
                 /fetch:
                   mruby.handler: |
                     lambda do |env|
                       headers = { "x-api-key" => env["HTTP_X_API_KEY"] }.compact
-                      http_request("%s#{env["PATH_INFO"]}", cache: true, headers: headers).join
+                      http_request("%2$s#{env["PATH_INFO"]}", cache: true, headers: headers).join
                     end
                 """.formatted(origin.url("/"), origin.url(""));
     }
@@ -64,6 +68,22 @@ class ScriptedCacheTest extends CacheFixture {
             assertThat(client.body(path, "set-proxy-header-x-user: bob")).isEqualTo("for bob");
         }
         assertThat(page.fetches()).isEqualTo(4);
+    }
+
+    @Test
+    void aClientCannotKeepAScriptsHeaderOutOfTheKeyBySendingItToo() {
+        var page = origin.add(asked -> asked.reply(200, "for " + asked.header("x-user"), FRESH));
+        String path = "/first-use" + page.path();
+        assertThat(client.body(path, "cookie: eve", "x-user: eve")).isEqualTo("for eve");
+        assertThat(client.body(path)).isEqualTo("for ");
+    }
+
+    @Test
+    void theHeadersThatAScriptLeavesAloneStayOutOfTheKey() {
+        String path = "/scripted" + origin.counting(FRESH).path();
+        assertThat(client.body(path, "cookie: a=1", "cookie: b=2", "user-agent: one"))
+                .isEqualTo("v1");
+        assertThat(client.body(path, "cookie: a=3", "user-agent: two")).isEqualTo("v1");
     }
 
     @Test

@@ -236,6 +236,8 @@ public final class ArrivingContent implements Content, Pump.Sink {
 
     private void updateCharge() {
         long due = first != null ? last.weightSoFar : backlog();
+        // Through this object, its readers also keep the joined content from being collected.
+        if (whole != null && !readers.isEmpty()) due += whole.length();
         transit.add(due - charged);
         charged = due;
     }

@@ -24,10 +24,14 @@ import org.jspecify.annotations.Nullable;
 final class HeaderEdits {
     private static final String HOST = "host";
     private static final ByteList PREFIX = ByteList.create("HTTP_");
+    private static final ByteList HOST_KEY = ByteList.create("HTTP_HOST");
     private static final ByteList CONTENT_TYPE = ByteList.create("CONTENT_TYPE");
 
     private final List<String> names = new ArrayList<>();
     private final Headers values = new Headers();
+
+    /** Set to the value that they had. That changes no header, but a cache must know that the script chose it. */
+    private final List<String> restated = new ArrayList<>();
 
     private HeaderEdits() {}
 
@@ -35,14 +39,16 @@ final class HeaderEdits {
      * Null if there are none.
      *
      * @param sent the header keys of the env as it was built; this empties it
+     * @param built the very Strings that the env was given for them
      */
-    static @Nullable HeaderEdits between(ThreadContext context, RubyHash sent, RubyHash env) {
+    static @Nullable HeaderEdits between(ThreadContext context, RubyHash sent, List<RubyString> built, RubyHash env) {
         HeaderEdits edits = new HeaderEdits();
         env.visitAll(context, (_, _, key, value, _) -> {
             if (!isHeaderKey(key)) return;
             IRubyObject before = sent.fastARef(key);
             if (before != null) sent.fastDelete(key);
             if (before == null || !isUnchanged(before, value)) edits.add(context, key, value);
+            else if (wasAssigned(key, value, built)) edits.restated.add(nameOf(RubyStrings.octets(key)));
         });
         sent.visitAll(context, (_, _, key, _, _) -> {
             if (isHeaderKey(key)) edits.add(context, key, context.nil);
@@ -52,7 +58,7 @@ final class HeaderEdits {
                 if (isHeaderKey(key)) edits.add(context, key, context.nil);
             }
         }
-        return edits.names.isEmpty() ? null : edits;
+        return edits.names.isEmpty() && edits.restated.isEmpty() ? null : edits;
     }
 
     /** The header that an env key such as {@code HTTP_X_USER} stands for. */
@@ -71,6 +77,7 @@ final class HeaderEdits {
         if (forThisHop.removeIf(this::isEdited)) headers.set("connection", String.join(", ", forThisHop));
         String authority = requireNonNullElse(values.get(HOST), request.authority());
         exchange.replaceHead(authority, headers.addAll(values).remove(HOST));
+        restated.forEach(exchange::forgetClientHeader);
     }
 
     private boolean isEdited(CharSequence name) {
@@ -90,6 +97,14 @@ final class HeaderEdits {
     private static boolean isHeaderKey(IRubyObject key) {
         return key instanceof RubyString text
                 && (text.getByteList().startsWith(PREFIX) || text.getByteList().equal(CONTENT_TYPE));
+    }
+
+    @SuppressWarnings("ReferenceEquality") // Identity is all that tells.
+    private static boolean wasAssigned(IRubyObject key, IRubyObject value, List<RubyString> built) {
+        for (RubyString original : built) {
+            if (original == value) return false;
+        }
+        return RackHeaders.isToBeSent(value) && !key.asString().getByteList().equal(HOST_KEY);
     }
 
     private static boolean isUnchanged(IRubyObject before, IRubyObject now) {

@@ -12,7 +12,10 @@ import d2o.ruby.fiber.Job;
 import d2o.ruby.fiber.RubyErrors;
 import d2o.ruby.fiber.ScriptMemory;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import org.jruby.RubyHash;
+import org.jruby.RubyString;
 import org.jruby.exceptions.RaiseException;
 import org.jruby.runtime.CallSite;
 import org.jruby.runtime.MethodIndex;
@@ -60,6 +63,9 @@ public final class RackCall extends Job {
     // Confined to the Fiber.
     private @Nullable RackInput input;
     private @Nullable RubyHash env;
+
+    /** The Strings that its env began with for the headers. Any other is one that the script has put there. */
+    final List<RubyString> headerValues = new ArrayList<>();
 
     // Confined to the loop.
     private boolean answered;
@@ -132,7 +138,7 @@ public final class RackCall extends Job {
 
     @Nullable
     HeaderEdits headerEdits(ThreadContext context) {
-        return bridge().env.headerEdits(context, snapshot, requireNonNull(env));
+        return bridge().env.headerEdits(context, this, requireNonNull(env));
     }
 
     RackInput input() {

@@ -12,6 +12,7 @@ import d2o.http.Request;
 import d2o.http.Target;
 import d2o.http.Url;
 import d2o.ruby.interop.RubyStrings;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -106,7 +107,7 @@ final class RackEnv {
         if (connection.local() != null) putAddress(env, serverAddr, serverPort, connection.local());
         if (connection.remote() != null) putAddress(env, remoteAddr, remotePort, connection.remote());
         if (dialect == RackDialect.RACK) putRequestedServer(env, snapshot.host().urlOf(request));
-        if (!putHead(env, snapshot)) env = call.bridge().notingDeletions(context, env);
+        if (!putHead(env, snapshot, call.headerValues)) env = call.bridge().notingDeletions(context, env);
         if (request.hasBody() && call.bodyLength() >= 0) put(env, contentLength, Long.toString(call.bodyLength()));
         urlScheme.put(env, request.scheme());
         env.fastASet(input, call.input());
@@ -120,15 +121,19 @@ final class RackEnv {
 
     /** What a script has done to the header keys of its env; null if nothing. */
     @Nullable
-    HeaderEdits headerEdits(ThreadContext context, RequestSnapshot snapshot, RubyHash env) {
+    HeaderEdits headerEdits(ThreadContext context, RackCall call, RubyHash env) {
         RubyHash sent = RubyHash.newHash(runtime);
-        putHead(sent, snapshot);
-        return HeaderEdits.between(context, sent, env);
+        putHead(sent, call.snapshot(), new ArrayList<>());
+        return HeaderEdits.between(context, sent, call.headerValues, env);
     }
 
-    /** Puts the headers, the variables and the host. Returns whether every header's name is plain. */
-    private boolean putHead(RubyHash env, RequestSnapshot snapshot) {
-        boolean plain = putHeaders(env, snapshot.request().headers());
+    /**
+     * Puts the headers, the variables and the host. Returns whether every header's name is plain.
+     *
+     * @param values gets the Strings that are made for the headers
+     */
+    private boolean putHead(RubyHash env, RequestSnapshot snapshot, List<RubyString> values) {
+        boolean plain = putHeaders(env, snapshot.request().headers(), values);
         snapshot.variables().forEach((name, value) -> {
             RubyString key = key(name);
             boolean hiddenByHeader =
@@ -157,7 +162,7 @@ final class RackEnv {
         port.put(env, address.port());
     }
 
-    private boolean putHeaders(RubyHash env, Headers headers) {
+    private boolean putHeaders(RubyHash env, Headers headers, List<RubyString> values) {
         boolean plain = true;
         boolean namesFields = false;
         for (int i = 0; i < headers.size(); i++) {
@@ -169,12 +174,14 @@ final class RackEnv {
             }
             if (Headers.same(name, "connection") && !Headers.isHopByHop(headers.value(i))) namesFields = true;
             RubyString key = headerKey(name);
-            IRubyObject earlier = env.internalPut(key, string(headers.value(i)));
-            if (earlier == null) continue;
-            put(
-                    env,
-                    key,
-                    RubyStrings.octets(earlier) + (Headers.same(name, "cookie") ? "; " : ", ") + headers.value(i));
+            RubyString value = string(headers.value(i));
+            IRubyObject earlier = env.internalPut(key, value);
+            if (earlier != null) {
+                String separator = Headers.same(name, "cookie") ? "; " : ", ";
+                value = string(RubyStrings.octets(earlier) + separator + headers.value(i));
+                env.fastASet(key, value);
+            }
+            values.add(value);
         }
         if (namesFields) markThoseForThisHop(env, headers);
         return plain;
