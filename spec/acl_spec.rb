@@ -78,4 +78,40 @@ describe "acl" do
     require "acl.rb"
     _(request(rules { deny }).status).must_equal 403
   end
+
+  it "refuses a rule that no request can reach" do
+    pass = ->(_) { [399, {}, []] }
+    [proc { use(pass) }, proc { allow }, proc { deny }].each do |final|
+      error = _ { rules { instance_eval(&final).deny { true } } }.must_raise ArgumentError
+      _(error.message).must_match(/no request can reach this rule.*check\(app\)/)
+    end
+  end
+
+  describe "check" do
+    let(:app) do
+      login = lambda do |env|
+        next [401, {}, []] unless env["HTTP_NAME"]
+        [399, { "x-fallthru-set-remote-user" => env["HTTP_NAME"], "set-cookie" => "a=1" }, []]
+      end
+      rules do
+        check(login) { path != "/open" }
+        check(->(_) { [399, { "Set-Cookie" => "b=2" }, []] })
+        deny { path == "/admin" && user != "ann" }
+      end
+    end
+
+    def as(name, path) = request(app, path, headers: { "name" => name })
+
+    it "goes on to the next rule, which sees the user" do
+      _([as(nil, "/admin"), as("bob", "/admin"), as("ann", "/admin"), as(nil, "/open")].map(&:status))
+        .must_equal [401, 403, 399, 399]
+    end
+
+    it "keeps the variables and headers of every check, whatever the answer" do
+      [as("bob", "/"), as("bob", "/admin")].each do |response|
+        _(response.variables).must_equal("REMOTE_USER" => "bob")
+        _(response["set-cookie"]).must_equal "a=1\nb=2"
+      end
+    end
+  end
 end

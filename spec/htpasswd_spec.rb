@@ -64,4 +64,44 @@ describe Htpasswd do
   it "refuses a realm that would break its header" do
     _ { Htpasswd.new(file.path, "a\r\nb") }.must_raise ArgumentError
   end
+
+  it "sees a change to a file that was old" do
+    Time.stub(:now, Time.now + 60) do
+      _(log_in("bob", "a:b")).must_be :declined?
+      write_users "bob:#{Htpasswd.crypt_md5("other", "salt")}"
+      _(log_in("bob", "a:b").status).must_equal 401
+    end
+  end
+
+  describe "with groups" do
+    let(:groups) { Tempfile.new("groups") }
+    let(:app) { Htpasswd.new(file.path, "Staff", group_file: groups.path, groups: %w[admin ops]) }
+
+    before { File.write(groups.path, %(\uFEFFstaff: bob ann\r\n# admin: bob\r\nempty:\r\nOps: "c d"  ann)) }
+    after { groups.close! }
+
+    it "lets in the members of any of them, and tells the next handler a user's groups" do
+      _(log_in("ann", "secret").variables).must_equal("REMOTE_USER" => "ann", "REMOTE_GROUPS" => "staff,Ops")
+      _([log_in("bob", "a:b"), log_in("ann", "wrong")].map(&:status)).must_equal [403, 401]
+    end
+
+    it "takes a quoted name" do
+      write_users "c d:#{Htpasswd.crypt_sha1("x")}", "c:#{Htpasswd.crypt_sha1("x")}"
+      _([log_in("c d", "x"), log_in("c", "x")].map(&:status)).must_equal [399, 403]
+    end
+
+    it "sees a change at once, and lets nobody in without the file" do
+      _(log_in("ann", "secret")).must_be :declined?
+      File.write(groups.path, "ops: bob")
+      _(log_in("ann", "secret").status).must_equal 403
+      File.delete(groups.path)
+      _(log_in("ann", "secret").errors.first).must_include "cannot read the group file"
+    end
+
+    it "checks its options" do
+      [{ groups: "a" }, { group_file: "f", groups: [] }, { group_file: "f", groups: nil }, { group: "a" }].each do |bad|
+        _ { Htpasswd.new(file.path, "Staff", bad) }.must_raise ArgumentError
+      end
+    end
+  end
 end

@@ -6,8 +6,12 @@ module H2O
     class Rules
       include Guard
 
-      Rule = Struct.new(:app, :condition)
+      Rule = Struct.new(:app, :condition, :goes_on)
       REFUSALS = [401, 403].freeze
+
+      # As between the handlers of a path.
+      ACCUMULATING = %w[set-cookie link vary via server-timing www-authenticate content-security-policy
+                        content-security-policy-report-only].freeze
 
       # A second acl, or one that is not the handler's value, would silently protect nothing. So both are errors.
       def self.for_handler(&)
@@ -32,10 +36,17 @@ module H2O
 
       def call(env)
         request = Request.new(env)
-        rule = @rules.find { |each| each.condition.nil? || request.instance_eval(&each.condition) }
-        return [425, {}, []] if request.too_early?
+        passed = {}
+        @rules.each do |rule|
+          next unless rule.condition.nil? || request.instance_eval(&rule.condition)
+          break if request.too_early?
 
-        rule ? rule.app.call(env) : [399, {}, []]
+          response = rule.app.call(env)
+          return with_headers(passed, response) unless rule.goes_on && declined?(response)
+
+          passed = merge(passed, request.take_variables(response[1]))
+        end
+        [request.too_early? ? 425 : 399, passed, []]
       end
 
       def allow(&) = respond(399, &)
@@ -49,19 +60,48 @@ module H2O
         use(->(_) { [status, headers.dup, body] }, &)
       end
 
-      def use(app, &condition)
-        raise ArgumentError, "use needs an app that responds to call, got #{app.inspect}" unless app.respond_to?(:call)
+      # The app's answer is final, even if it passes the request on.
+      def use(app, &condition) = add("use", Rule.new(app, condition, false))
 
-        @rules << Rule.new(app, condition)
-        self
-      end
+      # If the app passes the request on, the next rule is tried.
+      def check(app, &condition) = add("check", Rule.new(app, condition, true))
 
       # Rules that only redirect or route are no guard, and may stand anywhere.
       def guard_kind
         kinds = @rules.map { Guard.kind_of_app(_1.app) }
-        return Guard::PASSWORD_CHECK if kinds.include?(Guard::PASSWORD_CHECK)
+        ([Guard::PASSWORD_CHECK, Guard::LOGIN_CHECK] & kinds).first || (@refuses ? Guard::ACCESS_RULES : Guard::NONE)
+      end
 
-        @refuses ? Guard::ACCESS_RULES : Guard::NONE
+      private
+
+      def add(name, rule)
+        unless rule.app.respond_to?(:call)
+          raise ArgumentError,
+                "#{name} needs an app with call, got #{rule.app.inspect}"
+        end
+        if (last = @rules.last) && last.condition.nil? && !last.goes_on
+          raise ArgumentError, "no request can reach this rule, as the one before it has no condition and decides " \
+                               "them all; to go on after an app has let a request pass, write check(app) for use(app)"
+        end
+
+        @rules << rule
+        self
+      end
+
+      def declined?(response) = response.is_a?(Array) && response[0].to_i == 399
+
+      def with_headers(earlier, response)
+        return response if earlier.empty?
+
+        status, headers, body = response.is_a?(Array) ? response : response.join
+        [status, merge(earlier, headers), body]
+      end
+
+      def merge(earlier, later)
+        later.each_with_object(earlier.dup) do |(name, value), all|
+          name = name.to_s.downcase
+          all[name] = ACCUMULATING.include?(name) ? [*all[name], *value] : value
+        end
       end
     end
 
@@ -91,6 +131,18 @@ module H2O
       end
 
       def user_agent = header("user-agent")
+
+      def variable(name) = @env[name.to_s].to_s
+
+      def user = variable("REMOTE_USER")
+
+      # Shows later rules the variables that a check has set, and returns its headers.
+      def take_variables(headers)
+        headers.each do |name, value|
+          variable = name.to_s[/\Ax-fallthru-set-(.+)/i, 1]
+          @env[variable.upcase.tr("-", "_")] = value.to_s if variable
+        end
+      end
 
       # TLS early data can be replayed from any address (RFC 8470).
       def too_early? = @asked_for_address && @env.key?("HTTP_EARLY_DATA")

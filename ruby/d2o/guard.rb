@@ -7,6 +7,7 @@ module H2O
     NONE = "NONE"
     ACCESS_RULES = "ACCESS_RULES"
     PASSWORD_CHECK = "PASSWORD_CHECK"
+    LOGIN_CHECK = "LOGIN_CHECK"
 
     # A subclass with a call of its own may well serve the content itself.
     def self.kind_of_app(app)

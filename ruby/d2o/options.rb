@@ -27,6 +27,43 @@ module H2O
         bounds = range.end ? "from #{range.begin} to #{range.end}" : "of at least #{range.begin}"
         raise ArgumentError, "#{name} must be an Integer #{bounds}, got #{value.inspect}"
       end
+
+      def boolean(name, value) = one_of(name, value, [true, false])
+
+      def one_of(name, value, choices)
+        return value if choices.include?(value)
+
+        raise ArgumentError, "#{name} must be one of #{choices.map(&:inspect).join(", ")}, got #{value.inspect}"
+      end
+
+      def string(name, value)
+        return value if value.is_a?(String) && !value.empty?
+
+        raise ArgumentError, "#{name} must be a String that is not empty, got #{value.inspect}"
+      end
+
+      # One String or several, as an Array.
+      def strings(name, value)
+        return value.map { string("each of #{name}", _1) } if value.is_a?(Array) && !value.empty?
+
+        [string(name, value)]
+      end
+
+      def url(name, value)
+        return value if value.is_a?(String) && value.match?(%r{\Ahttps?://[!-~&&[^/?#]][!-~&&[^#]]*\z})
+
+        raise ArgumentError, "#{name} must be an http or https URL, got #{value.inspect}"
+      end
+
+      # As a quoted string for a header (RFC 9110, 5.6.4).
+      def quoted(name, value)
+        if value.to_s.match?(/[[:cntrl:]]/)
+          raise ArgumentError,
+                "#{name} must be one line of text, got #{value.inspect}"
+        end
+
+        %("#{value.to_s.gsub(/["\\]/) { "\\#{_1}" }}")
+      end
     end
   end
 end

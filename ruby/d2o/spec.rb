@@ -8,6 +8,9 @@ require "d2o/spec/helper"
 module H2O
   # The Ruby half of `d2o spec`.
   module Spec
+    # Only specs may require from here. The rest of the load path is the server's.
+    HELPERS = File.expand_path("spec")
+
     class << self
       # Returns whether there were specs, and all passed. The block is to be called whenever user code has loaded.
       def run(paths, options, &after_loading)
@@ -21,7 +24,14 @@ module H2O
 
       # Evaluates a handler's source as the server would.
       def evaluate(&)
-        ConfigurationContext.evaluate(&).tap { @after_loading.call }
+        with_load_path_of_server { ConfigurationContext.evaluate(&) }.tap { @after_loading.call }
+      end
+
+      def with_load_path_of_server
+        $LOAD_PATH.delete(HELPERS)
+        yield
+      ensure
+        $LOAD_PATH.push(HELPERS)
       end
 
       private
@@ -39,7 +49,7 @@ module H2O
         Minitest.class_variable_set(:@@installed_at_exit, true) # rubocop:disable Style/ClassVars
         Minitest.seed = 0
         Minitest.backtrace_filter = Minitest::BacktraceFilter.new(/^uri:classloader:|\.java:\d/)
-        $LOAD_PATH.push(*%w[lib spec].map { File.expand_path(_1) })
+        $LOAD_PATH.push(HELPERS)
         files.each { |file| require File.expand_path(file) }
         @after_loading.call
       end

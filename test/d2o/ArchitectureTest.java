@@ -39,7 +39,7 @@ class ArchitectureTest {
             List.of("body", "codec"),
             List.of("loop"),
             List.of("metrics"),
-            List.of("http", "net", "os"));
+            List.of("auth", "http", "net", "os"));
 
     private static final JavaClasses PRODUCT = new ClassFileImporter()
             .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_JARS)

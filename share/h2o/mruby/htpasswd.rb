@@ -1,35 +1,52 @@
 # frozen_string_literal: true
 
+require_relative "htpasswd/watched_file"
+
 # Basic authentication against a file that Apache's htpasswd wrote. A user who logs in goes on to the next handler,
 # with REMOTE_USER set.
 #
 #   mruby.handler: |
 #     require "htpasswd.rb"
-#     Htpasswd.new("/etc/d2o/users", "Staff only")
+#     Htpasswd.new("/etc/d2o/users", "Staff only", group_file: "/etc/d2o/groups", groups: ["staff"])
 #   file.dir: /srv/staff
 class Htpasswd
   include H2O::Guard
+
+  DEFAULTS = { group_file: nil, groups: nil }.freeze
 
   # Some hashes take time in proportion to the password. Apache's htpasswd accepts no longer one either.
   MAX_PASSWORD_BYTES = 255
 
   class << self
-    # Whether the password fits the hash. Every scheme but SHA-1 is slow on purpose, so those run off the event loop.
-    def validate(password, hash)
-      return H2O::Crypt.match?(password, hash) if hash.start_with?("{SHA}")
-      H2O.offload { H2O::Crypt.match?(password, hash) }
-    end
+    # Whether the password fits the hash. That is slow on purpose, so it is found out off the event loop, and a right
+    # password is remembered for its client.
+    def validate(password, hash, client = "") = H2O::Crypt.match?(password, hash, client)
 
     def crypt_md5(password, salt) = H2O::Crypt.apr1(password, salt)
 
     def crypt_sha1(password) = H2O::Crypt.sha1(password)
   end
 
-  attr_accessor :path, :realm
+  attr_reader :realm
 
-  def initialize(path, realm)
-    raise ArgumentError, "the realm must be one line of text, got #{realm.inspect}" if realm.to_s.match?(/[[:cntrl:]]/)
-    @path = path
+  def initialize(path, realm, options = {})
+    group_file, groups = H2O::Options.with_defaults(options, DEFAULTS).values_at(:group_file, :groups)
+    raise ArgumentError, "groups needs a group_file" if groups && !group_file
+    raise ArgumentError, "groups must name a group, got nil" if options.key?(:groups) && groups.nil?
+    self.path = path
+    self.realm = realm
+    @memberships = group_file && WatchedFile.new(File.path(group_file)) { parse_groups(_1) }
+    @groups = groups && H2O::Options.strings(:groups, groups).map(&:b)
+  end
+
+  def path = @users.path
+
+  def path=(path)
+    @users = WatchedFile.new(File.path(path)) { parse_users(_1) }
+  end
+
+  def realm=(realm)
+    @challenge = "Basic realm=#{H2O::Options.quoted(:realm, realm)}"
     @realm = realm
   end
 
@@ -37,28 +54,28 @@ class Htpasswd
     return text(404, "not found") if H2O.normalize_path(env["PATH_INFO"]).include?("/.ht")
 
     user, password = credentials(env["HTTP_AUTHORIZATION"])
-    return [399, { "x-fallthru-set-remote-user" => user }, []] if password && lookup(user, password, env["rack.errors"])
+    return admit(user, env) if password && lookup(user, password, env)
 
-    challenge
+    text(401, "Authorization Required", "www-authenticate" => @challenge)
   rescue SystemCallError => e
-    (env["rack.errors"] || $stderr).puts "cannot read the password file #{path}: #{e.message}"
-    text(500, "Internal Server Error")
+    unreadable("password", @users, e, env)
   end
 
   def guard_kind = H2O::Guard::PASSWORD_CHECK
 
   # Whether the file has this user, with this password.
-  def lookup(user, password, errors = nil)
+  def lookup(user, password, env = {})
     return false if password.bytesize > MAX_PASSWORD_BYTES
 
-    hashes = read_hashes
+    hashes = @users.value
     hash = hashes[user.b]
-    if hash && !H2O::Crypt.known?(hash)
-      (errors || $stderr).puts "#{path}: #{user.inspect} is denied, as #{scheme_of(hash)} is not a supported hash"
-      return false
-    end
     # An unknown name costs as much as a known one, so that timing does not tell who has an account.
-    Htpasswd.validate(password, hash || hashes.each_value.first || "") && !hash.nil?
+    return !hash.nil? if Htpasswd.validate(password, hash || hashes.first&.last || "", H2O.client_network(env))
+
+    if hash && !H2O::Crypt.known?(hash)
+      log(env, "#{path}: #{user.inspect} is denied, as #{scheme_of(hash)} is not a supported hash")
+    end
+    false
   end
 
   private
@@ -68,27 +85,40 @@ class Htpasswd
     encoded&.unpack1("m")&.split(":", 2)
   end
 
-  # The file is read at every attempt, as its timestamp can miss a change. It is parsed only when it differs.
-  def read_hashes
-    content = File.binread(path)
-    parsed = @parsed
-    parsed = @parsed = [content, parse(content)] unless parsed&.first == content
-    parsed.last
+  def admit(user, env)
+    return [399, { "x-fallthru-set-remote-user" => user }, []] unless @memberships
+
+    groups = @memberships.value.fetch(user, [])
+    return text(403, "Forbidden") if @groups&.none? { |wanted| groups.any? { _1.casecmp?(wanted) } }
+
+    [399, { "x-fallthru-set-remote-user" => user, "x-fallthru-set-remote-groups" => groups.join(",") }, []]
+  rescue SystemCallError => e
+    unreadable("group", @memberships, e, env)
   end
 
-  def parse(content)
-    lines = content.delete_prefix("\uFEFF".b).split(/[\r\n]+/).map(&:strip).grep(/\A[^#].*:/)
-    # Of two lines for one user the first counts, as in Apache. A third field is a comment.
-    lines.reverse.to_h { |line| line.split(":", 3).first(2).map(&:strip) }
+  # Of two lines for one user the first counts, as in Apache. A third field is a comment.
+  def parse_users(lines) = lines.reverse.to_h { |line| line.split(":", 3).first(2).map(&:strip) }
+
+  # The groups of each user. A line is "group: ann bob", with quotes around a name that holds a space.
+  def parse_groups(lines)
+    lines.each_with_object({}) do |line, memberships|
+      group, members = line.split(":", 2).map(&:strip)
+      members.scan(/"([^"]*)"|'([^']*)'|(\S+)/).each do |spellings|
+        user = spellings.compact.first
+        memberships[user] = [*memberships[user]] | [group]
+      end
+    end
   end
 
   # Never the hash itself, which may be a password in plain text.
   def scheme_of(hash) = hash[/\A(\$[\w-]{1,16}\$|\{\w{1,16}\})/] || "plain text"
 
-  def challenge
-    quoted = realm.to_s.gsub(/["\\]/) { "\\#{_1}" }
-    text(401, "Authorization Required", "www-authenticate" => %(Basic realm="#{quoted}"))
+  def unreadable(kind, file, error, env)
+    log(env, "cannot read the #{kind} file #{file.path}: #{error.message}")
+    text(500, "Internal Server Error")
   end
+
+  def log(env, message) = (env["rack.errors"] || $stderr).puts(message)
 
   def text(status, message, headers = {})
     [status, { "content-type" => "text/plain" }.merge(headers), [message]]

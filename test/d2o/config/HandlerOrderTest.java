@@ -37,6 +37,18 @@ class HandlerOrderTest {
     }
 
     @Test
+    void aLoginCheckIsAGuardToo() {
+        String tokens =
+                "require 'jwt_auth.rb'; acl { check JWTAuth.new(secret: 's' * 32, issuer: 'a', audience: 'b') }";
+        assertThatThrownBy(() -> check(path("/", "file.dir: .", "mruby.handler: |\n  " + tokens)))
+                .hasMessageContaining("this login check does not protect \"file.dir\"");
+        String wall = "require 'oidc.rb'; OIDC.new(issuer: 'https://a.test', client_id: 'b', secret: 's' * 32,"
+                + " redirect_uri: 'https://b.test/back') { true }";
+        assertThatThrownBy(() -> check(path("/", "mruby.handler: |\n  " + wall)))
+                .hasMessageContaining("this login check has nothing after it");
+    }
+
+    @Test
     void chainsThatFallThroughAreAccepted() {
         Scope global = check(path("/a", "file.dir: .", PASSWORD, PROXY)
                 + path("/b", "file.dir: .", PROXY)

@@ -44,6 +44,7 @@ public final class FiberPool {
     private final Scheduler scheduler;
     private final @Nullable JobBatcher batcher;
     private final Loop home;
+    private final int limit;
     private final JobAdmission admission;
     private final Watchdog watchdog;
     private final OffloadPool offload;
@@ -64,6 +65,7 @@ public final class FiberPool {
         this.admission = new JobAdmission(limit, scheduler, this::startQueued);
         this.batcher = scheduler.holdsLoop() ? new JobBatcher(home, admission, this::start) : null;
         this.home = home;
+        this.limit = limit;
         this.watchdog = watchdog;
         this.offload = offload;
         runtime.getObject().setInternalVariable(KEY, this);
@@ -100,6 +102,11 @@ public final class FiberPool {
 
     public OffloadPool offload() {
         return offload;
+    }
+
+    /** How many Fibers may have a job. */
+    public int limit() {
+        return limit;
     }
 
     /** How many Fibers have a job. */

@@ -43,6 +43,14 @@ final class HeaderEdits {
      */
     static @Nullable HeaderEdits between(ThreadContext context, RubyHash sent, List<RubyString> built, RubyHash env) {
         HeaderEdits edits = new HeaderEdits();
+        if (env.getInstanceVariable("@deleted_keys") instanceof RubyArray<?> deleted) {
+            for (IRubyObject key : deleted.toJavaArrayMaybeUnsafe()) {
+                if (!isHeaderKey(key)) continue;
+                // If the script has set it again, that counts even with the client's own value.
+                sent.fastDelete(key);
+                edits.add(context, key, context.nil);
+            }
+        }
         env.visitAll(context, (_, _, key, value, _) -> {
             if (!isHeaderKey(key)) return;
             IRubyObject before = sent.fastARef(key);
@@ -53,11 +61,6 @@ final class HeaderEdits {
         sent.visitAll(context, (_, _, key, _, _) -> {
             if (isHeaderKey(key)) edits.add(context, key, context.nil);
         });
-        if (env.getInstanceVariable("@deleted_keys") instanceof RubyArray<?> deleted) {
-            for (IRubyObject key : deleted.toJavaArrayMaybeUnsafe()) {
-                if (isHeaderKey(key)) edits.add(context, key, context.nil);
-            }
-        }
         return edits.names.isEmpty() && edits.restated.isEmpty() ? null : edits;
     }
 

@@ -9,13 +9,20 @@ import org.jruby.runtime.Helpers;
 import org.jruby.runtime.ThreadContext;
 import org.jruby.runtime.builtin.IRubyObject;
 
-/** Finds access rules and password checks that stand where they cannot do their job. */
+/** Finds access rules and checks of passwords or tokens that stand where they cannot do their job. */
 final class AccessRuleCheck {
     /** What an app is, by the names that {@code H2O::Guard.kind_of_app} gives. */
     enum Kind {
-        NONE,
-        ACCESS_RULES,
-        PASSWORD_CHECK;
+        NONE(""),
+        ACCESS_RULES("this acl"),
+        PASSWORD_CHECK("this password check"),
+        LOGIN_CHECK("this login check");
+
+        private final String description;
+
+        Kind(String description) {
+            this.description = description;
+        }
 
         static Kind of(ThreadContext context, IRubyObject app) {
             IRubyObject guard = context.runtime.getClassFromPath("H2O::Guard");
@@ -31,7 +38,7 @@ final class AccessRuleCheck {
         int index = chain.stream().map(Entry::handler).toList().indexOf(guard);
         if (kind == Kind.NONE || index < 0) return;
         Node key = chain.get(index).key();
-        String what = kind == Kind.PASSWORD_CHECK ? "this password check" : "this acl";
+        String what = kind.description;
         boolean isLast = path.endsWith(guard);
         // A script before it may be another guard, or only add headers.
         Entry unguarded = chain.subList(0, index).stream()
@@ -45,7 +52,7 @@ final class AccessRuleCheck {
                 throw key.error(reason).withHint("move it above " + name).in(key.text());
             // Public files in front of a private backend are written just like this.
             path.notice(key, "warning: " + reason + "; move it above that, unless all of it is public");
-        } else if (isLast && kind == Kind.PASSWORD_CHECK) {
+        } else if (isLast && kind != Kind.ACCESS_RULES) {
             throw key.error(what + " has nothing after it to protect, so whoever logs in gets a 404")
                     .withHint("put the handler that serves this path, such as file.dir, below it")
                     .in(key.text());

@@ -7,7 +7,9 @@ import d2o.net.AddressSet;
 import d2o.net.IpAddresses;
 import d2o.net.TrustedProxies;
 import d2o.ruby.interop.RubyStrings;
+import java.net.Inet6Address;
 import java.net.InetAddress;
+import java.util.HexFormat;
 import org.jruby.Ruby;
 import org.jruby.RubyClass;
 import org.jruby.RubyHash;
@@ -44,6 +46,15 @@ public final class AddressMethods {
         var proxies =
                 (TrustedProxies) requireNonNull(context.runtime.getObject().getInternalVariable(KEY));
         return RubyStrings.text(context.runtime, forwardedFor.isEmpty() ? peer : proxies.client(peer, forwardedFor));
+    }
+
+    /** What to count a client by: its address, or for IPv6 the /64 from which one customer can choose. */
+    @JRubyMethod(name = "client_network", meta = true)
+    public static IRubyObject clientNetwork(ThreadContext context, IRubyObject self, IRubyObject env) {
+        IRubyObject address = clientAddress(context, self, env);
+        String text = RubyStrings.octets(address);
+        if (text.indexOf(':') < 0 || !(IpAddresses.parse(text) instanceof Inet6Address ipv6)) return address;
+        return RubyStrings.text(context.runtime, HexFormat.of().formatHex(ipv6.getAddress(), 0, 8) + "/64");
     }
 
     /** The 4 or 16 bytes of an address; nil for any other text. */

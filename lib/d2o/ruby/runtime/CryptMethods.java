@@ -1,39 +1,23 @@
 package d2o.ruby.runtime;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.jruby.api.Convert.asBoolean;
+import static org.jruby.api.Error.argumentError;
 
-import at.favre.lib.crypto.bcrypt.BCrypt;
-import at.favre.lib.crypto.bcrypt.LongPasswordStrategies;
+import d2o.auth.PasswordChecker;
+import d2o.auth.PasswordHashes;
+import d2o.ruby.fiber.FiberPool;
+import d2o.ruby.fiber.RubyErrors;
+import d2o.ruby.fiber.Waits;
 import d2o.ruby.interop.RubyStrings;
-import java.security.MessageDigest;
-import java.util.Base64;
-import java.util.Map;
-import java.util.function.BiPredicate;
-import java.util.regex.Pattern;
-import org.apache.commons.codec.digest.DigestUtils;
-import org.apache.commons.codec.digest.Md5Crypt;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.RejectedExecutionException;
 import org.jruby.anno.JRubyMethod;
-import org.jruby.api.Convert;
 import org.jruby.api.Define;
-import org.jruby.api.Error;
 import org.jruby.runtime.ThreadContext;
 import org.jruby.runtime.builtin.IRubyObject;
 
-/** {@code H2O::Crypt}: the password hashes that Apache's {@code htpasswd} writes. Comparisons take constant time. */
+/** {@code H2O::Crypt}: the password hashes that Apache's {@code htpasswd} writes. */
 public final class CryptMethods {
-    private static final String SALT = "[./0-9A-Za-z]";
-
-    private static final Map<Pattern, BiPredicate<byte[], String>> SCHEMES = Map.of(
-            Pattern.compile("\\{SHA}[+/0-9A-Za-z]{27}="),
-            (password, hash) -> same(hash, sha1(password)),
-            Pattern.compile("\\$apr1\\$" + SALT + "{1,8}\\$" + SALT + "{22}"),
-            (password, hash) -> same(hash, Md5Crypt.apr1Crypt(password, hash)),
-            Pattern.compile("\\$2[aby]\\$\\d\\d\\$" + SALT + "{53}"),
-            CryptMethods::bcryptMatches,
-            Pattern.compile(
-                    "\\$[156]\\$(rounds=\\d{1,9}\\$)?" + SALT + "{1,16}\\$" + SALT + "{22,86}|" + SALT + "{13}"),
-            (password, hash) -> same(hash, org.apache.commons.codec.digest.Crypt.crypt(password, hash)));
-
     private CryptMethods() {}
 
     static void define(ThreadContext context) {
@@ -44,50 +28,48 @@ public final class CryptMethods {
 
     @JRubyMethod(name = "known?", meta = true)
     public static IRubyObject isKnown(ThreadContext context, IRubyObject self, IRubyObject hash) {
-        String text = RubyStrings.octets(hash);
-        return Convert.asBoolean(
-                context,
-                SCHEMES.keySet().stream().anyMatch(form -> form.matcher(text).matches()));
+        return asBoolean(context, PasswordHashes.isKnown(RubyStrings.octets(hash)));
     }
 
-    /** False for a hash that is not known. It can take long, so scripts offload it. */
+    /** Waits, unless this client has lately given the same password for this hash. False for an unknown scheme. */
     @JRubyMethod(name = "match?", meta = true)
-    public static IRubyObject matches(ThreadContext context, IRubyObject self, IRubyObject password, IRubyObject hash) {
-        String text = RubyStrings.octets(hash);
-        boolean matches = SCHEMES.entrySet().stream()
-                .filter(scheme -> scheme.getKey().matcher(text).matches())
-                .anyMatch(scheme -> scheme.getValue().test(password.asString().getBytes(), text));
-        return Convert.asBoolean(context, matches);
+    public static IRubyObject matches(
+            ThreadContext context, IRubyObject self, IRubyObject password, IRubyObject hash, IRubyObject client) {
+        CompletableFuture<Boolean> check;
+        try {
+            // Each pending check holds a Fiber, and those who have logged in need Fibers too.
+            int maxPending = Math.ceilDiv(FiberPool.of(context).limit(), 2);
+            check = Shared.CHECKER.check(
+                    RubyStrings.octets(client), password.asString().getBytes(), RubyStrings.octets(hash), maxPending);
+        } catch (RejectedExecutionException e) {
+            throw RubyErrors.overloaded(context, String.valueOf(e.getMessage()));
+        }
+        try {
+            return asBoolean(context, Waits.awaitForClient(context, check, "the check of a password"));
+        } finally {
+            if (!check.isDone()) check.cancel(false);
+        }
     }
 
     @JRubyMethod(meta = true)
     public static IRubyObject apr1(ThreadContext context, IRubyObject self, IRubyObject password, IRubyObject salt) {
         try {
             return RubyStrings.text(
-                    context.runtime, Md5Crypt.apr1Crypt(password.asString().getBytes(), RubyStrings.octets(salt)));
+                    context.runtime, PasswordHashes.apr1(password.asString().getBytes(), RubyStrings.octets(salt)));
         } catch (IllegalArgumentException e) {
-            throw Error.argumentError(context, e.getMessage());
+            throw argumentError(context, e.getMessage());
         }
     }
 
     @JRubyMethod(meta = true)
     public static IRubyObject sha1(ThreadContext context, IRubyObject self, IRubyObject password) {
-        return RubyStrings.text(context.runtime, sha1(password.asString().getBytes()));
+        return RubyStrings.text(
+                context.runtime, PasswordHashes.sha1(password.asString().getBytes()));
     }
 
-    private static String sha1(byte[] password) {
-        return "{SHA}" + Base64.getEncoder().encodeToString(DigestUtils.sha1(password));
-    }
-
-    /** Like Apache, it looks at no more than the first 72 bytes. */
-    private static boolean bcryptMatches(byte[] password, String hash) {
-        BCrypt.Version version = BCrypt.Version.VERSION_2Y;
-        return BCrypt.verifyer(version, LongPasswordStrategies.truncate(version))
-                .verify(password, hash.getBytes(ISO_8859_1))
-                .verified;
-    }
-
-    private static boolean same(String expected, String actual) {
-        return MessageDigest.isEqual(expected.getBytes(ISO_8859_1), actual.getBytes(ISO_8859_1));
+    /** One for the process, made at its first use: a login then holds on every loop, and through a reload. */
+    private static final class Shared {
+        static final PasswordChecker CHECKER = new PasswordChecker(
+                Math.ceilDiv(Runtime.getRuntime().availableProcessors(), 2), PasswordHashes::matches);
     }
 }

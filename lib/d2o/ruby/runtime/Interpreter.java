@@ -37,6 +37,8 @@ record Interpreter(Ruby runtime, FiberPool fibers, RackBridge bridge) {
         config.setLoadPaths(List.of(OWN_RUBY));
         Ruby runtime = Ruby.newInstance(config);
         StandardChannel.install(runtime);
+        // A project's own library comes before a bundled one of the same name.
+        runtime.getLoadService().addPaths("lib");
         // H2O_ROOT may name an H2O installation, whose libraries are for mruby; ours come first.
         Stream.of(Installation.home(), Installation.root())
                 .map(root -> rootOrJar(root) + "/share/h2o/mruby")

@@ -1,0 +1,145 @@
+package d2o.ruby.auth;
+
+import static org.jruby.api.Error.argumentError;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import d2o.auth.Encryptor;
+import d2o.auth.KeySet;
+import d2o.auth.VerificationKey;
+import d2o.ruby.interop.RubyStrings;
+import java.util.List;
+import org.jose4j.lang.JoseException;
+import org.jruby.Ruby;
+import org.jruby.RubyClass;
+import org.jruby.RubyModule;
+import org.jruby.RubyObject;
+import org.jruby.anno.JRubyMethod;
+import org.jruby.runtime.Block;
+import org.jruby.runtime.ObjectAllocator;
+import org.jruby.runtime.ThreadContext;
+import org.jruby.runtime.builtin.IRubyObject;
+import org.jspecify.annotations.Nullable;
+
+/** The Java half of {@code ruby/d2o/token_verifier.rb}, which loads it. */
+public final class JoseLibrary {
+    private JoseLibrary() {}
+
+    public static void load(Ruby runtime) {
+        ThreadContext context = runtime.getCurrentContext();
+        RubyModule namespace = runtime.getClassFromPath("H2O::Native");
+        namespace
+                .defineClassUnder(context, "KeySet", runtime.getObject(), ObjectAllocator.NOT_ALLOCATABLE_ALLOCATOR)
+                .defineMethods(context, RubyKeySet.class);
+        namespace
+                .defineClassUnder(context, "Encryptor", runtime.getObject(), ObjectAllocator.NOT_ALLOCATABLE_ALLOCATOR)
+                .defineMethods(context, RubyEncryptor.class);
+    }
+
+    /** Each factory takes an algorithm or nil, and raises {@code ArgumentError} with what is wrong with the key. */
+    @SuppressWarnings("serial")
+    public static final class RubyKeySet extends RubyObject {
+        /** What is made of a token takes a few times its size. */
+        private static final int REMEMBERED_TOKEN_BYTES = 2 * 1024 * 1024;
+
+        private interface Reader {
+            KeySet read(@Nullable String algorithm) throws JoseException;
+        }
+
+        private final KeySet keys;
+        private final Cache<String, IRubyObject> verified = Caffeine.newBuilder()
+                .maximumWeight(REMEMBERED_TOKEN_BYTES)
+                .<String, IRubyObject>weigher((token, _) -> token.length())
+                .build();
+
+        private RubyKeySet(ThreadContext context, IRubyObject type, IRubyObject algorithm, Reader reader) {
+            super(context.runtime, (RubyClass) type);
+            try {
+                keys = reader.read(algorithm.isNil() ? null : algorithm.toString());
+            } catch (JoseException | ClassCastException e) {
+                throw argumentError(context, e.getMessage());
+            }
+        }
+
+        @JRubyMethod(name = "from_jwks", meta = true)
+        public static IRubyObject fromJwks(
+                ThreadContext context, IRubyObject type, IRubyObject json, IRubyObject algorithm) {
+            return new RubyKeySet(context, type, algorithm, name -> KeySet.parse(json.toString(), name));
+        }
+
+        @JRubyMethod(name = "from_key", meta = true)
+        public static IRubyObject fromKey(
+                ThreadContext context, IRubyObject type, IRubyObject text, IRubyObject algorithm) {
+            return new RubyKeySet(
+                    context,
+                    type,
+                    algorithm,
+                    name -> new KeySet(List.of(VerificationKey.parse(text.toString(), name))));
+        }
+
+        @JRubyMethod(name = "from_secret", meta = true)
+        public static IRubyObject fromSecret(
+                ThreadContext context, IRubyObject type, IRubyObject secret, IRubyObject algorithm) {
+            byte[] bytes = secret.asString().getBytes();
+            return new RubyKeySet(
+                    context, type, algorithm, name -> new KeySet(List.of(VerificationKey.ofSecret(bytes, name))));
+        }
+
+        /**
+         * What the block makes of the token's payload; nil unless one of these keys has signed it. The value is
+         * remembered, so a token that comes again costs one look-up.
+         */
+        @JRubyMethod
+        public IRubyObject verify(ThreadContext context, IRubyObject token, Block reader) {
+            String text = RubyStrings.octets(token);
+            IRubyObject known = verified.getIfPresent(text);
+            if (known != null) return known;
+            byte[] payload = payloadOf(text);
+            if (payload == null) return context.nil;
+            IRubyObject value = reader.yield(context, RubyStrings.text(context.runtime, payload));
+            verified.put(text, value);
+            return value;
+        }
+
+        private byte @Nullable [] payloadOf(String token) {
+            try {
+                return keys.verify(token);
+            } catch (JoseException | RuntimeException _) {
+                // The library casts the members of a header without looking at their types.
+                return null;
+            }
+        }
+    }
+
+    @SuppressWarnings("serial")
+    public static final class RubyEncryptor extends RubyObject {
+        private final Encryptor encryptor;
+
+        private RubyEncryptor(RubyClass type, Encryptor encryptor) {
+            super(type.getRuntime(), type);
+            this.encryptor = encryptor;
+        }
+
+        @JRubyMethod(meta = true)
+        public static IRubyObject derive(
+                ThreadContext context, IRubyObject type, IRubyObject secret, IRubyObject purpose) {
+            return new RubyEncryptor(
+                    (RubyClass) type,
+                    new Encryptor(
+                            secret.asString().getBytes(), purpose.asString().getBytes()));
+        }
+
+        @JRubyMethod
+        public IRubyObject encrypt(ThreadContext context, IRubyObject plain) {
+            return RubyStrings.text(
+                    context.runtime, encryptor.encrypt(plain.asString().getBytes()));
+        }
+
+        /** Nil for anything that {@code encrypt} has not made. */
+        @JRubyMethod
+        public IRubyObject decrypt(ThreadContext context, IRubyObject text) {
+            byte[] plain = encryptor.decrypt(RubyStrings.octets(text));
+            return plain == null ? context.nil : RubyStrings.text(context.runtime, plain);
+        }
+    }
+}
