@@ -230,7 +230,8 @@ final class Lookup implements Fetcher.Call {
         if (state != State.WAITING) return;
         fields.add(CacheStatus.NAME, forwarded(originStatus, stored ? "; stored" : ""));
         CacheResult outcome = originStatus == 304 ? CacheResult.REVALIDATED : CacheResult.MISS;
-        if (needsLength(head, content)) {
+        // An origin that was shown the range has ignored it, and asking again would not help.
+        if (ownIsWhole && needsLength(head, content)) {
             state = State.AWAITING_LENGTH;
             whenWhole = whole -> serve(head, fields, whole, outcome);
         } else {

@@ -216,6 +216,16 @@ class CachingTest extends CacheFixture {
     }
 
     @Test
+    void givesTheWholeOfALargeResponseWhoseOriginIgnoresRanges() {
+        var file = origin.add(asked -> {
+            asked.beginChunks(FRESH);
+            List.of("x".repeat(MAX_RESPONSE_BYTES + 1), "").forEach(asked::chunk);
+        });
+        assertThat(client.get(file.path(), "range: bytes=0-1").bytes()).hasSize(MAX_RESPONSE_BYTES + 1);
+        assertThat(file.fetches()).isEqualTo(2);
+    }
+
+    @Test
     void followsTheDirectivesOfARequest() {
         var page = origin.counting(FRESH, "age: 100");
         assertThat(client.get(page.path(), "cache-control: only-if-cached").status())
