@@ -166,8 +166,9 @@ final class CacheStore {
         return joinable.putIfAbsent(key, fill);
     }
 
-    void withdraw(CacheKey key, Fill fill) {
-        joinable.remove(key, fill);
+    /** Returns whether others could wait for it until now. */
+    boolean withdraw(CacheKey key, Fill fill) {
+        return joinable.remove(key, fill);
     }
 
     /** Whether the last response for this key was of no use to other requests. */

@@ -40,7 +40,6 @@ final class Fill implements Fetcher.Listener, ArrivingContent.Observer, PurgeInd
     private final HttpCache cache;
     private final CacheStore store;
     private final Lookup first;
-    private final CacheKey waitingKey;
     private final long id;
     private final List<String> urlLabels;
     private final List<String> labels;
@@ -49,6 +48,9 @@ final class Fill implements Fetcher.Listener, ArrivingContent.Observer, PurgeInd
 
     /** Let go at the end, as the request that began the fill may last much longer. */
     private @Nullable CacheEntry stale;
+
+    /** Where other requests find it. Only its own loop changes it, and holds the lock for that. */
+    private CacheKey waitingKey;
 
     private Fetcher.Call call = Fetcher.Call.DONE;
     private long sentAt;
@@ -314,9 +316,18 @@ final class Fill implements Fetcher.Listener, ArrivingContent.Observer, PurgeInd
     }
 
     private void publishShared(StoredHead head, Content content, int originStatus) {
-        if (!head.vary.names().isEmpty() && !head.vary.equals(store.get(first.key))) store.put(first.key, head.vary);
+        String selection = head.vary.select(first.request.headers());
+        moveTo(first.waitingKey(first.key.narrowedBy(selection)));
+        if (!selection.isEmpty() && !head.vary.equals(store.get(first.key))) store.put(first.key, head.vary);
         store.noteShareable(waitingKey, head.isFresh(System.nanoTime()) || head.freshness.staleWhileRevalidate() > 0);
-        publish(new FillOutcome.Shared(head, content, head.vary.select(first.request.headers()), originStatus));
+        publish(new FillOutcome.Shared(head, content, selection, originStatus));
+    }
+
+    /** Once the store knows what the response varies by, requests look for it under the key of their variant. */
+    private synchronized void moveTo(CacheKey key) {
+        if (key.equals(waitingKey)) return;
+        if (store.withdraw(waitingKey, this)) store.offer(key, this);
+        waitingKey = key;
     }
 
     private void publishUnshared(int status) {

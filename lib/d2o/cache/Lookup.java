@@ -127,7 +127,7 @@ final class Lookup implements Fetcher.Call {
     }
 
     /** Responses to requests with credentials are seldom shareable, which must not count against the others. */
-    private CacheKey waitingKey(CacheKey variantKey) {
+    CacheKey waitingKey(CacheKey variantKey) {
         return directives.authorized() ? variantKey.narrowedBy("\nauthorized") : variantKey;
     }
 

@@ -116,6 +116,24 @@ class CollapsingTest extends CacheFixture {
     }
 
     @Test
+    void aLateRequestJoinsTheVariantThatIsArriving() {
+        var rest = new CountDownLatch(1);
+        var page = origin.add(asked -> {
+            asked.beginChunks(FRESH, "vary: accept-encoding");
+            rest.await();
+            List.of("page", "").forEach(asked::chunk);
+        });
+        try (var first = client.send("GET", page.path())) {
+            first.readHeadReply();
+            try (var late = client.send("GET", page.path())) {
+                assertThat(late.readHeadReply().header("cache-status")).endsWith("collapsed");
+                rest.countDown();
+                assertThat(late.readChunkedBody()).asString().isEqualTo("page");
+            }
+        }
+    }
+
+    @Test
     void allWhoWaitShareTheFailureOfTheFetch() {
         var go = new CountDownLatch(1);
         var page = origin.add(_ -> go.await());
