@@ -50,7 +50,7 @@ public final class Client implements Service, StatusReporter {
      */
     public Fetcher to(Url origin, ClientOptions options) {
         return (loop, request, listener) -> {
-            UpstreamCall call = new UpstreamCall(pools.get(loop), origin, request, options, listener);
+            ClientCall call = new ClientCall(pools.get(loop), origin, request, options, listener);
             call.start();
             return call;
         };

@@ -21,13 +21,13 @@ final class ConnectionPool {
 
     private final ConnectionPools pools;
     private final Endpoint endpoint;
-    private final Set<UpstreamConnection> connections = new HashSet<>();
+    private final Set<ClientConnection> connections = new HashSet<>();
 
     /** The last one in is used first, so that those which a burst left behind can expire. */
-    private final SequencedSet<UpstreamConnection> withRoom = new LinkedHashSet<>();
+    private final SequencedSet<ClientConnection> withRoom = new LinkedHashSet<>();
 
-    private final SequencedSet<UpstreamCall> waiting = new LinkedHashSet<>();
-    private final SequencedSet<Future<UpstreamConnection>> dials = new LinkedHashSet<>();
+    private final SequencedSet<ClientCall> waiting = new LinkedHashSet<>();
+    private final SequencedSet<Future<ClientConnection>> dials = new LinkedHashSet<>();
 
     /** How many waiting calls one dial is expected to serve: a guess until the first connection has been made. */
     private int callsPerConnection;
@@ -56,13 +56,13 @@ final class ConnectionPool {
                 connections.stream()
                         .filter(connection -> connection.activeCalls() == 0)
                         .count(),
-                connections.stream().mapToInt(UpstreamConnection::activeCalls).sum(),
+                connections.stream().mapToInt(ClientConnection::activeCalls).sum(),
                 waiting.size());
     }
 
     /** Gives the call a stream, or tells it that there will be none; now or later. */
-    void admit(UpstreamCall call) {
-        UpstreamConnection connection = call.needsFreshConnection() ? null : takeWithRoom();
+    void admit(ClientCall call) {
+        ClientConnection connection = call.needsFreshConnection() ? null : takeWithRoom();
         if (connection != null) {
             connection.open(call);
             return;
@@ -72,17 +72,17 @@ final class ConnectionPool {
     }
 
     /** The call waits no longer. */
-    void withdraw(UpstreamCall call) {
+    void withdraw(ClientCall call) {
         if (waiting.remove(call) && dials.size() > dialsNeeded())
             dials.getLast().cancel(false);
         forgetIfUnused();
     }
 
     /** The connection has room again, or for the first time. */
-    void offer(UpstreamConnection connection) {
+    void offer(ClientConnection connection) {
         if (pools.isClosed() && connection.activeCalls() == 0 && connection.isUsed()) connection.close();
         while (connection.hasRoom()) {
-            UpstreamCall call = nextFor(connection);
+            ClientCall call = nextFor(connection);
             if (call == null) {
                 withRoom.add(connection);
                 return;
@@ -93,24 +93,24 @@ final class ConnectionPool {
     }
 
     void close() {
-        List<UpstreamCall> stranded = List.copyOf(waiting);
+        List<ClientCall> stranded = List.copyOf(waiting);
         stranded.forEach(call -> call.onBroken(Fault.UNCONNECTED, "the server is stopping"));
         List.copyOf(dials).forEach(dial -> dial.cancel(false));
-        List.copyOf(connections).forEach(UpstreamConnection::close);
+        List.copyOf(connections).forEach(ClientConnection::close);
     }
 
-    private @Nullable UpstreamConnection takeWithRoom() {
+    private @Nullable ClientConnection takeWithRoom() {
         while (!withRoom.isEmpty()) {
-            UpstreamConnection connection = withRoom.getLast();
+            ClientConnection connection = withRoom.getLast();
             if (connection.hasRoom()) return connection;
             withRoom.removeLast();
         }
         return null;
     }
 
-    private @Nullable UpstreamCall nextFor(UpstreamConnection connection) {
+    private @Nullable ClientCall nextFor(ClientConnection connection) {
         if (waiting.isEmpty()) return null;
-        UpstreamCall call = waiting.getFirst();
+        ClientCall call = waiting.getFirst();
         return call.needsFreshConnection() && connection.isUsed() ? null : call;
     }
 
@@ -129,7 +129,7 @@ final class ConnectionPool {
     }
 
     private void dial(ClientOptions options) {
-        Future<UpstreamConnection> dial = pools.dialer()
+        Future<ClientConnection> dial = pools.dialer()
                 .connect(pools.loop(), endpoint, options.attemptDelay, channel -> greet(channel, options));
         dials.add(dial);
         // Each call has its own timer. This one ends a dial that has outlived the call that it was made for.
@@ -143,7 +143,7 @@ final class ConnectionPool {
         });
     }
 
-    private Future<UpstreamConnection> greet(Channel channel, ClientOptions options) {
+    private Future<ClientConnection> greet(Channel channel, ClientOptions options) {
         SslHandler tls = channel.pipeline().get(SslHandler.class);
         if (tls == null ? endpoint.triesHttp2() : ApplicationProtocolNames.HTTP_2.equals(tls.applicationProtocol())) {
             Http2ClientConnection connection = new Http2ClientConnectionBuilder(this, channel, options).build();
@@ -153,7 +153,7 @@ final class ConnectionPool {
         return loop().eventLoop().newSucceededFuture(new Http1ClientConnection(this, channel, options.keepalive));
     }
 
-    private void adopt(UpstreamConnection connection) {
+    private void adopt(ClientConnection connection) {
         callsPerConnection = connection.capacity();
         connections.add(connection);
         offer(connection);
@@ -165,12 +165,12 @@ final class ConnectionPool {
         });
     }
 
-    private void dialFailed(Future<UpstreamConnection> dial) {
+    private void dialFailed(Future<ClientConnection> dial) {
         pools.connectionGone(endpoint.address());
         if (dial.isCancelled()) return;
         Throwable cause = dial.cause();
         // A listener may call again at once. That call must get a dial of its own, and not this one's verdict.
-        List<UpstreamCall> failed = new ArrayList<>();
+        List<ClientCall> failed = new ArrayList<>();
         while (dials.size() < dialsNeeded()) failed.add(waiting.removeFirst());
         failed.forEach(call -> call.onUnreachable(Fault.ofConnecting(cause), Causes.describe(cause)));
     }

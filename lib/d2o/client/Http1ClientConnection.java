@@ -33,7 +33,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** An HTTP/1.1 connection to a backend. It carries one call at a time, and so is its own stream. */
-final class Http1ClientConnection extends ChannelInboundHandlerAdapter implements UpstreamConnection, UpstreamStream {
+final class Http1ClientConnection extends ChannelInboundHandlerAdapter implements ClientConnection, ClientStream {
     private enum Phase {
         HEAD,
         BODY,
@@ -46,7 +46,7 @@ final class Http1ClientConnection extends ChannelInboundHandlerAdapter implement
     private final Channel channel;
     private final ResponseDecoder decoder = new ResponseDecoder();
     private final Deadline idle;
-    private @Nullable UpstreamCall call;
+    private @Nullable ClientCall call;
     private @Nullable Request request;
     private @Nullable Headers trailers;
     private Phase phase = Phase.HEAD;
@@ -91,7 +91,7 @@ final class Http1ClientConnection extends ChannelInboundHandlerAdapter implement
     }
 
     @Override
-    public void open(UpstreamCall call) {
+    public void open(ClientCall call) {
         this.call = call;
         idle.stop();
         call.onStream(this, used);
@@ -212,7 +212,7 @@ final class Http1ClientConnection extends ChannelInboundHandlerAdapter implement
         lose(Causes.describe(cause));
     }
 
-    private void receive(UpstreamCall call, Object message) {
+    private void receive(ClientCall call, Object message) {
         if (phase == Phase.TUNNEL) {
             if (message instanceof ByteBuf bytes) pass(call, bytes);
             return;
@@ -237,7 +237,7 @@ final class Http1ClientConnection extends ChannelInboundHandlerAdapter implement
         }
     }
 
-    private void receiveHead(UpstreamCall call, HttpResponse head) {
+    private void receiveHead(ClientCall call, HttpResponse head) {
         Request asked = requireNonNull(request);
         int status = head.status().code();
         Headers headers = copy(head.headers());
@@ -261,7 +261,7 @@ final class Http1ClientConnection extends ChannelInboundHandlerAdapter implement
         }
     }
 
-    private void becomeTunnel(UpstreamCall call, int status, Headers headers) {
+    private void becomeTunnel(ClientCall call, int status, Headers headers) {
         phase = Phase.TUNNEL;
         reusable = false;
         chunked = false;
@@ -282,12 +282,12 @@ final class Http1ClientConnection extends ChannelInboundHandlerAdapter implement
     }
 
     /** Borrows {@code bytes}. */
-    private void pass(UpstreamCall call, ByteBuf bytes) {
+    private void pass(ClientCall call, ByteBuf bytes) {
         if (!call.onData(bytes.retain())) channel.config().setAutoRead(false);
     }
 
     /** Returns to the pool first, so that a listener's next request finds this connection. */
-    private void complete(UpstreamCall finished) {
+    private void complete(ClientCall finished) {
         Headers received = trailers;
         call = null;
         request = null;
@@ -304,7 +304,7 @@ final class Http1ClientConnection extends ChannelInboundHandlerAdapter implement
     }
 
     private void lose(String reason) {
-        UpstreamCall lost = call;
+        ClientCall lost = call;
         reusable = false;
         if (lost != null && phase == Phase.COMPLETE) {
             complete(lost);

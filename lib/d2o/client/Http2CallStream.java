@@ -13,7 +13,7 @@ import io.netty.handler.codec.http2.Http2Headers;
 import org.jspecify.annotations.Nullable;
 
 /** One call on an HTTP/2 connection. */
-final class Http2CallStream implements UpstreamStream {
+final class Http2CallStream implements ClientStream {
     private static final int MAX_UNWRITTEN_BYTES = 64 << 10;
 
     /** What a queued write costs in memory beside its bytes, roughly. */
@@ -23,7 +23,7 @@ final class Http2CallStream implements UpstreamStream {
     private static final int MIN_SLICED_BYTES = 4096;
 
     private final Http2ClientConnection connection;
-    private final UpstreamCall call;
+    private final ClientCall call;
     private final int id;
     private final long readsAtStart;
     private long unwrittenBytes;
@@ -31,7 +31,7 @@ final class Http2CallStream implements UpstreamStream {
     private boolean confirming;
     private boolean accepted;
 
-    Http2CallStream(Http2ClientConnection connection, UpstreamCall call, int id) {
+    Http2CallStream(Http2ClientConnection connection, ClientCall call, int id) {
         this.connection = connection;
         this.call = call;
         this.id = id;
@@ -42,7 +42,7 @@ final class Http2CallStream implements UpstreamStream {
         return id;
     }
 
-    UpstreamCall call() {
+    ClientCall call() {
         return call;
     }
 

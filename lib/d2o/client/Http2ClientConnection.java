@@ -31,7 +31,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** An HTTP/2 connection to a backend. */
-final class Http2ClientConnection extends Http2ConnectionHandler implements UpstreamConnection {
+final class Http2ClientConnection extends Http2ConnectionHandler implements ClientConnection {
     /** Netty leaves stream 1 to an upgrade. */
     private static final int FIRST_STREAM_ID = 3;
 
@@ -41,7 +41,7 @@ final class Http2ClientConnection extends Http2ConnectionHandler implements Upst
     private final Loop loop;
     private final Channel channel;
     private final Deadline idle;
-    private final Promise<UpstreamConnection> greeted;
+    private final Promise<ClientConnection> greeted;
     private final IntObjectMap<Http2CallStream> streams = new IntObjectHashMap<>();
     private final List<Http2CallStream> heardFrom = new ArrayList<>();
     private Duration keepalive;
@@ -74,7 +74,7 @@ final class Http2ClientConnection extends Http2ConnectionHandler implements Upst
     }
 
     /** Completes with the backend's SETTINGS, so that no stream is opened past a limit that we do not know yet. */
-    Future<UpstreamConnection> greeted() {
+    Future<ClientConnection> greeted() {
         return greeted;
     }
 
@@ -101,7 +101,7 @@ final class Http2ClientConnection extends Http2ConnectionHandler implements Upst
     }
 
     @Override
-    public void open(UpstreamCall call) {
+    public void open(ClientCall call) {
         Http2CallStream stream =
                 new Http2CallStream(this, call, connection().local().incrementAndGetNextStreamId());
         if (stream.id() >= LAST_STREAM_ID) retire();

@@ -14,10 +14,10 @@ import org.jspecify.annotations.Nullable;
 final class RequestBodySender implements Pump.Sink {
     private static final int MAX_KEPT_BYTES = 256 << 10;
 
-    private final UpstreamCall call;
+    private final ClientCall call;
     private final Pump pump;
     private final long length;
-    private @Nullable UpstreamStream stream;
+    private @Nullable ClientStream stream;
 
     /** All that has been read; null once that is no longer so. */
     private @Nullable List<ByteBuf> kept = new ArrayList<>(0);
@@ -27,7 +27,7 @@ final class RequestBodySender implements Pump.Sink {
     private @Nullable Headers trailers;
 
     /** Takes ownership of {@code body}, and leaves it unread until {@link #sendTo}. */
-    RequestBodySender(UpstreamCall call, Body body) {
+    RequestBodySender(ClientCall call, Body body) {
         this.call = call;
         this.pump = new Pump(body, this);
         this.length = body.length();
@@ -38,7 +38,7 @@ final class RequestBodySender implements Pump.Sink {
     }
 
     /** Sends the body from its start. */
-    void sendTo(UpstreamStream stream, boolean keep) {
+    void sendTo(ClientStream stream, boolean keep) {
         this.stream = stream;
         if (kept != null) kept.forEach(chunk -> stream.sendData(chunk.retainedDuplicate()));
         if (!keep) forget();
@@ -100,7 +100,7 @@ final class RequestBodySender implements Pump.Sink {
 
     @Override
     public void onPause() {
-        UpstreamStream current = stream;
+        ClientStream current = stream;
         if (current == null) return;
         if (awaitsConfirmation(current)) current.confirm();
         current.flush();
@@ -125,11 +125,11 @@ final class RequestBodySender implements Pump.Sink {
     }
 
     /** To read on would be to lose the start of a body that the backend may still refuse unseen. */
-    private boolean awaitsConfirmation(UpstreamStream stream) {
+    private boolean awaitsConfirmation(ClientStream stream) {
         return kept != null && bytesRead >= MAX_KEPT_BYTES && stream.mayBeRefused();
     }
 
-    private void finish(UpstreamStream stream) {
+    private void finish(ClientStream stream) {
         if (length != 0) stream.sendEnd(trailers);
         stream.flush();
         call.onRequestSent();

@@ -3,7 +3,7 @@ package d2o.client;
 import io.netty.util.concurrent.Future;
 
 /** A connection as its pool sees it. It tells the pool when it has room again. */
-interface UpstreamConnection {
+interface ClientConnection {
     /** How many calls it can carry at once. */
     int capacity();
 
@@ -16,7 +16,7 @@ interface UpstreamConnection {
     int activeCalls();
 
     /** Gives the call a stream. Only while there is room. */
-    void open(UpstreamCall call);
+    void open(ClientCall call);
 
     Future<?> closeFuture();
 

@@ -7,7 +7,7 @@ import io.netty.channel.Channel;
 import org.jspecify.annotations.Nullable;
 
 /** One call's use of a connection: all that differs between the protocols. The call drops it when it ends. */
-interface UpstreamStream {
+interface ClientStream {
     Channel channel();
 
     /** @param length of the body that follows, and ends with {@link #sendEnd}; if 0, the request is complete */
@@ -20,13 +20,13 @@ interface UpstreamStream {
 
     void flush();
 
-    /** After false, {@link UpstreamCall#onWritable} follows. */
+    /** After false, {@link ClientCall#onWritable} follows. */
     boolean isWritable();
 
     /** Whether the backend may yet say that it never began this request. */
     boolean mayBeRefused();
 
-    /** Finds out whether the backend has begun this request. {@link UpstreamCall#onWritable} follows if it has. */
+    /** Finds out whether the backend has begun this request. {@link ClientCall#onWritable} follows if it has. */
     default void confirm() {}
 
     /** The reader has taken {@code bytes} of the response, and {@code queued} still wait for it. */

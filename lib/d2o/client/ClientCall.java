@@ -17,7 +17,7 @@ import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /** The life of one request to a backend, on any protocol: its timeouts, its retries and its response. */
-final class UpstreamCall implements Fetcher.Call, Pipe.Source {
+final class ClientCall implements Fetcher.Call, Pipe.Source {
     private static final int MAX_RETRIES = 16;
     private static final int MAX_INFORMATIONAL = 32;
 
@@ -43,7 +43,7 @@ final class UpstreamCall implements Fetcher.Call, Pipe.Source {
     private RequestBodySender upload;
     private State state = State.CONNECTING;
     private @Nullable ConnectionPool pool;
-    private @Nullable UpstreamStream stream;
+    private @Nullable ClientStream stream;
     private @Nullable Pipe download;
 
     /** Held back until the input at hand is used up, so that a short body is whole when the listener sees it. */
@@ -56,7 +56,7 @@ final class UpstreamCall implements Fetcher.Call, Pipe.Source {
     private int retries;
     private int informational;
 
-    UpstreamCall(ConnectionPools pools, Url origin, Request request, ClientOptions options, Listener listener) {
+    ClientCall(ConnectionPools pools, Url origin, Request request, ClientOptions options, Listener listener) {
         this.pools = pools;
         this.origin = origin;
         this.request = request;
@@ -116,7 +116,7 @@ final class UpstreamCall implements Fetcher.Call, Pipe.Source {
 
     // For streams.
 
-    void onStream(UpstreamStream stream, boolean usedConnection) {
+    void onStream(ClientStream stream, boolean usedConnection) {
         this.stream = stream;
         if (stream instanceof Http2CallStream http2) listener.onHttp2Stream(http2.id());
         pool = null;
@@ -165,7 +165,7 @@ final class UpstreamCall implements Fetcher.Call, Pipe.Source {
 
     /** The response has turned the stream into two plain streams of bytes. */
     void onTunnel(int status, Headers headers) {
-        UpstreamStream tunnel = stream;
+        ClientStream tunnel = stream;
         Body outgoing = listener.onTunnel();
         listener.onStep(Step.UPSTREAM_RESPONSE_BEGIN);
         if (outgoing == null || tunnel == null) {
@@ -362,7 +362,7 @@ final class UpstreamCall implements Fetcher.Call, Pipe.Source {
     }
 
     private void abort(@Nullable Throwable cause) {
-        UpstreamStream current = stream;
+        ClientStream current = stream;
         finish(cause);
         if (current != null) current.abort();
     }
