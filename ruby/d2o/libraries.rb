@@ -6,6 +6,7 @@ module H2O
   autoload :Options, "d2o/options"
   autoload :Redis, "d2o/redis"
   autoload :Store, "d2o/store"
+  autoload :Upstream, "d2o/upstream"
 
   # Gives every object the method acl.
   module ACL
@@ -19,7 +20,7 @@ module H2O
   module Native
     # Ruby autoloads through the main object's require. A script sees no wait there, so no other request may run.
     module AtomicAutoload
-      FEATURES = %w[d2o/cache d2o/options d2o/redis d2o/store d2o/acl].freeze
+      FEATURES = %w[d2o/cache d2o/options d2o/redis d2o/store d2o/upstream d2o/acl].freeze
 
       private
 

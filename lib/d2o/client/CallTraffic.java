@@ -20,6 +20,7 @@ final class CallTraffic {
     void sentHead(Channel channel, Request request) {
         tls = channel.attr(ConnectAttempt.TLS).get();
         requestHead = request.headBytes();
+        requestBody = 0;
     }
 
     void sentBody(int bytes) {
@@ -32,10 +33,6 @@ final class CallTraffic {
 
     void receivedBody(int bytes) {
         responseBody += bytes;
-    }
-
-    long responseBody() {
-        return responseBody;
     }
 
     /** The value of {@code %{name}x}. */

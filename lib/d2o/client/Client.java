@@ -6,8 +6,6 @@ import d2o.core.service.Service;
 import d2o.core.service.StatusReporter;
 import d2o.dial.Dialer;
 import d2o.http.Authority;
-import d2o.http.Failure;
-import d2o.http.Request;
 import d2o.http.Url;
 import d2o.loop.Loop;
 import d2o.loop.PerLoop;
@@ -21,15 +19,15 @@ public final class Client implements Service, StatusReporter {
     /** The name that a backend on a Unix socket is called by. Servers refuse {@code [unix:/path]} as a host. */
     public static final String UNIX_HOST = "localhost";
 
-    /** A listener that knows of other origins. */
-    public interface FailoverListener extends Fetcher.Listener {
-        /** No connection could be made, so the request has had no effect. Returns where to try next, if anywhere. */
-        @Nullable
-        Failover onUnreachable(Failure failure);
+    /** A listener that also hears when the backend has no more to do for its call. */
+    public interface CompletionListener extends Fetcher.Listener {
+        /**
+         * Called once, also after a cancel. It precedes a failure, and a response that has arrived in one piece.
+         *
+         * @param cause null if the whole response has arrived, or its reader has had enough
+         */
+        void onBackendDone(@Nullable Throwable cause);
     }
-
-    /** @param request its body is ignored: the call keeps the one that it began with */
-    public record Failover(Url origin, Request request) {}
 
     private final PerLoop<ConnectionPools> pools;
 

@@ -1,8 +1,7 @@
 package d2o.client;
 
-import d2o.client.Client.Failover;
+import d2o.client.CallTimer.Awaited;
 import d2o.core.Fetcher;
-import d2o.core.Fetcher.Listener;
 import d2o.core.Timeline.Step;
 import d2o.http.Body;
 import d2o.http.Failure;
@@ -11,19 +10,11 @@ import d2o.http.Pipe;
 import d2o.http.Request;
 import d2o.http.Response;
 import d2o.http.Url;
-import d2o.loop.Deadline;
 import io.netty.buffer.ByteBuf;
-import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
-/** The life of one request to a backend, on any protocol: its timeouts, its retries and its response. */
+/** The states of one request to an origin, on any protocol, from its wait for a connection to its last byte. */
 final class ClientCall implements Fetcher.Call, Pipe.Source {
-    private static final int MAX_RETRIES = 16;
-    private static final int MAX_INFORMATIONAL = 32;
-
-    /** Some backends ignore {@code expect}, and wait for the body (RFC 9110, 10.1.1). */
-    private static final Duration CONTINUE_PATIENCE = Duration.ofSeconds(1);
-
     private enum State {
         CONNECTING,
         AWAITING_CONTINUE,
@@ -34,58 +25,55 @@ final class ClientCall implements Fetcher.Call, Pipe.Source {
     }
 
     private final ConnectionPools pools;
+    private final Url origin;
+    private final Request request;
     private final ClientOptions options;
-    private final Listener listener;
-    private final Deadline deadline;
+    private final Fetcher.Listener listener;
+    private final CallTimer timer;
+    private final ResponseDelivery response;
+    private final ResendRules resend = new ResendRules();
     private final CallTraffic traffic = new CallTraffic();
-    private Url origin;
-    private Request request;
     private RequestBodySender upload;
     private State state = State.CONNECTING;
     private @Nullable ConnectionPool pool;
     private @Nullable ClientStream stream;
-    private @Nullable Pipe download;
-
-    /** Held back until the input at hand is used up, so that a short body is whole when the listener sees it. */
-    private @Nullable Response unannounced;
-
     private boolean starting;
-    private boolean listening = true;
-    private boolean mayBeStale;
-    private boolean metStaleConnection;
-    private int retries;
-    private int informational;
 
-    ClientCall(ConnectionPools pools, Url origin, Request request, ClientOptions options, Listener listener) {
+    ClientCall(ConnectionPools pools, Url origin, Request request, ClientOptions options, Fetcher.Listener listener) {
         this.pools = pools;
         this.origin = origin;
         this.request = request;
         this.options = options;
         this.listener = listener;
-        this.deadline = new Deadline(pools.loop(), this::timeOut);
+        this.timer = new CallTimer(pools.loop(), options, this::onTimeout);
+        this.response = new ResponseDelivery(listener, this);
         this.upload = new RequestBodySender(this, request.body());
     }
 
     void start() {
         starting = true;
         listener.onStep(Step.UPSTREAM_BEGIN);
-        connect();
+        String fault = RequestHeadRules.fault(request);
+        if (fault == null) connect();
+        else fail(Failure.internal("cannot send a request with a malformed " + fault + " to " + origin.origin()));
         starting = false;
     }
 
     @Override
     public void cancel() {
-        if (!listening) return;
-        listening = false;
+        if (response.isConcluded()) return;
         Failure cause = Failure.clientLeft();
         abort(cause);
-        if (unannounced != null) unannounced.body().close(cause);
-        unannounced = null;
+        response.cancel(cause);
     }
 
     @Override
     public @Nullable String logVariable(String name) {
-        return traffic.logVariable(name);
+        return switch (name) {
+            case "proxy.backend" -> origin.origin();
+            case "proxy.tries" -> "1";
+            default -> traffic.logVariable(name);
+        };
     }
 
     // For pools.
@@ -95,23 +83,9 @@ final class ClientCall implements Fetcher.Call, Pipe.Source {
     }
 
     boolean needsFreshConnection() {
-        return metStaleConnection
+        return resend.needsFreshConnection()
                 || options.tunnelGate != null
                 || (options.keepalive.isZero() && options.http2Ratio == 0);
-    }
-
-    void onUnreachable(Fault fault, String reason) {
-        if (state == State.DONE) return;
-        Failure failure = fault.at(origin.origin(), reason);
-        leavePool();
-        Failover failover = listener instanceof Client.FailoverListener other ? other.onUnreachable(failure) : null;
-        if (failover == null || state == State.DONE) {
-            fail(failure);
-            return;
-        }
-        origin = failover.origin();
-        request = failover.request();
-        connect();
     }
 
     // For streams.
@@ -120,14 +94,14 @@ final class ClientCall implements Fetcher.Call, Pipe.Source {
         this.stream = stream;
         if (stream instanceof Http2CallStream http2) listener.onHttp2Stream(http2.id());
         pool = null;
-        mayBeStale = usedConnection && !metStaleConnection && request.isIdempotent();
+        resend.onSending(request, usedConnection);
         listener.onStep(Step.UPSTREAM_REQUEST_BEGIN);
         state = State.AWAITING_CONTINUE;
         traffic.sentHead(stream.channel(), request);
         stream.sendHead(request, upload.length());
         if (state != State.AWAITING_CONTINUE) return;
         if (upload.length() != 0 && request.headers().hasToken("expect", "100-continue")) {
-            deadline.restart(CONTINUE_PATIENCE);
+            timer.restart(Awaited.CONTINUE);
             stream.flush();
         } else {
             sendBody();
@@ -139,11 +113,11 @@ final class ClientCall implements Fetcher.Call, Pipe.Source {
     }
 
     void onInformational(int status, Headers headers) {
-        mayBeStale = false;
-        if (++informational > MAX_INFORMATIONAL) return;
+        resend.onHeardFromBackend();
+        if (!response.countInformational()) return;
         if (status == 100 && state == State.AWAITING_CONTINUE) sendBody();
-        watch();
-        if (listening) listener.onInformational(status, headers);
+        updateTimer();
+        if (!response.isConcluded()) listener.onInformational(status, headers);
     }
 
     /** @param length as the response states it, even in answer to HEAD */
@@ -154,88 +128,70 @@ final class ClientCall implements Fetcher.Call, Pipe.Source {
         state = State.RECEIVING;
         traffic.receivedHead(headers);
         listener.onStep(Step.UPSTREAM_RESPONSE_BEGIN);
-        upload.forget();
-        Body body;
-        if (!Response.allowsContent(status)) body = Body.EMPTY;
-        else if (request.isHead()) body = Body.omitted(length);
-        else body = download = new Pipe(length, this);
-        unannounced = new Response(status, headers, body);
+        upload.stopKeeping();
+        if (!Response.allowsContent(status)) response.beginWithout(status, headers, Body.EMPTY);
+        else if (request.isHead()) response.beginWithout(status, headers, Body.omitted(length));
+        else response.begin(status, headers, length);
         upload.resume();
     }
 
-    /** The response has turned the stream into two plain streams of bytes. */
+    /** The response has turned the stream into two plain streams of bytes, which take the place of the two bodies. */
     void onTunnel(int status, Headers headers) {
         ClientStream tunnel = stream;
         Body outgoing = listener.onTunnel();
         listener.onStep(Step.UPSTREAM_RESPONSE_BEGIN);
         if (outgoing == null || tunnel == null) {
-            unannounced = new Response(status, headers, Body.EMPTY);
+            response.beginWithout(status, headers, Body.EMPTY);
             abort(null);
-            announce();
+            response.flush();
             return;
         }
         state = State.TUNNELLING;
-        download = new Pipe(Body.UNKNOWN_LENGTH, this);
-        unannounced = new Response(status, headers, download);
+        response.begin(status, headers, Body.UNKNOWN_LENGTH);
         upload.close(null);
         upload = new RequestBodySender(this, outgoing);
-        announce();
+        response.flush();
         if (state == State.TUNNELLING) upload.sendTo(tunnel, false);
     }
 
     /** Takes ownership of {@code chunk}. Returns whether there is room for more. */
     boolean onData(ByteBuf chunk) {
-        if (download == null) {
-            chunk.release();
-            return true;
-        }
-        traffic.receivedBody(chunk.readableBytes());
-        download.write(chunk);
-        return download.queuedBytes() < options.readAhead;
+        if (response.hasContent()) traffic.receivedBody(chunk.readableBytes());
+        response.write(chunk);
+        return response.queuedBytes() < options.readAhead;
     }
 
     /** The input at hand is used up, and the response is not complete. */
     void onPause() {
-        if (download == null) return;
-        announce();
-        watch();
+        if (!response.hasContent()) return;
+        response.flush();
+        updateTimer();
     }
 
     /** The response is complete, and its stream may serve another call even before {@link #onEnd}. */
     void leaveStream() {
         stream = null;
-        upload.rewind();
+        upload.leaveStream();
     }
 
     void onEnd(@Nullable Headers trailers) {
-        if (download != null && traffic.responseBody() < download.length()) {
+        if (response.isShort()) {
             onBroken(Fault.BROKEN, "the response is shorter than its content-length");
             return;
         }
         listener.onStep(Step.UPSTREAM_END);
         finish(null);
-        if (download != null) {
-            download.end(trailers);
-            // A gRPC error is a response that ends with its headers, and must reach the client as one.
-            boolean empty = traffic.responseBody() == 0 && trailers == null;
-            if (empty && unannounced != null) unannounced = unannounced.withBody(Body.EMPTY);
-        }
-        announce();
+        response.end(trailers);
     }
 
-    /**
-     * The backend never began this request, so any request can be sent again.
-     *
-     * @param othersServed if so, the queue is moving, and this does not count as a retry
-     */
+    /** See {@link ResendRules#allowsAfterRefusal}. */
     void onRefused(String reason, boolean othersServed) {
-        retryOr(reason, othersServed || retries++ < MAX_RETRIES);
+        resendOrFail(resend.allowsAfterRefusal(othersServed), reason);
     }
 
-    /** The connection went before any of the response came. If it was an old one, the backend may just have tired. */
+    /** The connection has closed before any of the response came. */
     void onClosedEarly(String reason) {
-        metStaleConnection = true;
-        retryOr(reason, mayBeStale);
+        resendOrFail(resend.allowsAfterClose(), reason);
     }
 
     void onBroken(Fault fault, String reason) {
@@ -250,19 +206,20 @@ final class ClientCall implements Fetcher.Call, Pipe.Source {
 
     void onRequestSent() {
         if (state != State.TUNNELLING) listener.onStep(Step.UPSTREAM_REQUEST_END);
-        watch();
+        updateTimer();
     }
 
     /** Something has moved: restarts the timer if it is the backend that we now wait for, and stops it if not. */
-    void watch() {
+    void updateTimer() {
         switch (state) {
             case AWAITING_RESPONSE -> {
-                if (upload.isStarved()) deadline.stop();
-                else deadline.restart(awaitsFirstByte() ? options.firstByteTimeout : options.ioTimeout);
+                if (upload.waitsForProducer()) timer.stop();
+                else if (upload.isSent() && !response.hasHadInformational()) timer.restart(Awaited.FIRST_BYTE);
+                else timer.restart(Awaited.PROGRESS);
             }
             case RECEIVING, TUNNELLING -> {
-                if (download != null && !download.hasDemand()) deadline.stop();
-                else deadline.restart(state == State.TUNNELLING ? options.tunnelTimeout : options.ioTimeout);
+                if (response.waitsForReader()) timer.stop();
+                else timer.restart(state == State.TUNNELLING ? Awaited.TUNNEL_TRAFFIC : Awaited.PROGRESS);
             }
             case CONNECTING, AWAITING_CONTINUE, DONE -> {}
         }
@@ -271,26 +228,20 @@ final class ClientCall implements Fetcher.Call, Pipe.Source {
     void fail(Failure failure) {
         if (state == State.DONE) return;
         abort(failure);
-        if (download != null) {
-            download.fail(failure);
-            announce();
-        } else if (starting) {
-            pools.loop().execute(() -> report(failure));
-        } else {
-            report(failure);
-        }
+        if (starting && !response.hasContent()) pools.loop().execute(() -> response.fail(failure));
+        else response.fail(failure);
     }
 
     // For the response's body.
 
     @Override
     public void demand() {
-        watch();
+        updateTimer();
     }
 
     @Override
     public void consumed(int bytes) {
-        if (stream != null && download != null) stream.consumed(bytes, download.queuedBytes());
+        if (stream != null) stream.consumed(bytes, response.queuedBytes());
     }
 
     @Override
@@ -299,66 +250,33 @@ final class ClientCall implements Fetcher.Call, Pipe.Source {
     }
 
     private void connect() {
-        String fault = RequestHeadRules.fault(request);
-        if (fault != null) {
-            fail(Failure.internal("cannot send a request with a malformed " + fault + " to " + origin.origin()));
-            return;
-        }
         state = State.CONNECTING;
         listener.onStep(Step.UPSTREAM_CONNECT);
         ConnectionPool chosen = pools.poolFor(origin, request, options);
         pool = chosen;
         chosen.admit(this);
-        if (state == State.CONNECTING) deadline.restart(options.connectTimeout);
+        if (state == State.CONNECTING) timer.restart(Awaited.CONNECTION);
     }
 
     private void sendBody() {
         state = State.AWAITING_RESPONSE;
-        if (stream != null) upload.sendTo(stream, mayBeStale || stream.mayBeRefused());
+        if (stream != null) upload.sendTo(stream, resend.mayBeStale() || stream.mayBeRefused());
     }
 
-    private void retryOr(String reason, boolean safe) {
-        stream = null;
+    private void resendOrFail(boolean allowed, String reason) {
+        leaveStream();
         boolean unanswered = state == State.AWAITING_CONTINUE || state == State.AWAITING_RESPONSE;
-        if (safe && unanswered && !pools.isClosed() && upload.rewind()) connect();
+        if (allowed && unanswered && !pools.isClosed() && upload.canRewind()) connect();
         else onBroken(Fault.BROKEN, reason);
     }
 
-    private boolean awaitsFirstByte() {
-        return upload.isSent() && informational == 0;
-    }
-
-    private void timeOut() {
-        if (stream != null && state != State.AWAITING_CONTINUE) stream.onTimeout();
-        switch (state) {
-            case CONNECTING -> onUnreachable(Fault.CONNECT_TIMEOUT, after(options.connectTimeout));
-            case AWAITING_CONTINUE -> sendBody();
-            case AWAITING_RESPONSE -> {
-                if (awaitsFirstByte()) onBroken(Fault.FIRST_BYTE_TIMEOUT, after(options.firstByteTimeout));
-                else onBroken(Fault.IO_TIMEOUT, after(options.ioTimeout));
-            }
-            case RECEIVING -> onBroken(Fault.IO_TIMEOUT, after(options.ioTimeout));
-            case TUNNELLING -> onBroken(Fault.IO_TIMEOUT, after(options.tunnelTimeout));
-            case DONE -> {}
+    private void onTimeout(Awaited awaited) {
+        if (state == State.AWAITING_CONTINUE) {
+            sendBody();
+            return;
         }
-    }
-
-    private static String after(Duration limit) {
-        return "after " + limit.toMillis() + " ms";
-    }
-
-    private void announce() {
-        Response response = unannounced;
-        if (response == null) return;
-        unannounced = null;
-        listening = false;
-        listener.onResponse(response);
-    }
-
-    private void report(Failure failure) {
-        if (!listening) return;
-        listening = false;
-        listener.onFailure(failure);
+        if (stream != null) stream.onTimeout();
+        onBroken(awaited.fault, timer.describeTimeout());
     }
 
     private void abort(@Nullable Throwable cause) {
@@ -371,14 +289,11 @@ final class ClientCall implements Fetcher.Call, Pipe.Source {
         if (state == State.DONE) return;
         state = State.DONE;
         stream = null;
-        deadline.cancel();
-        leavePool();
-        upload.close(cause);
-    }
-
-    private void leavePool() {
-        ConnectionPool current = pool;
+        timer.cancel();
+        ConnectionPool waitedFor = pool;
         pool = null;
-        if (current != null) current.withdraw(this);
+        if (waitedFor != null) waitedFor.withdraw(this);
+        upload.close(cause);
+        if (listener instanceof Client.CompletionListener completion) completion.onBackendDone(cause);
     }
 }

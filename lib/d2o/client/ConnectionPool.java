@@ -130,7 +130,7 @@ final class ConnectionPool {
 
     private void dial(ClientOptions options) {
         Future<ClientConnection> dial = pools.dialer()
-                .connect(pools.loop(), endpoint, options.attemptDelay, channel -> greet(channel, options));
+                .connect(pools.loop(), endpoint, options.attemptDelay, channel -> handshake(channel, options));
         dials.add(dial);
         // Each call has its own timer. This one ends a dial that has outlived the call that it was made for.
         Future<?> expiry = pools.loop().schedule(options.connectTimeout.multipliedBy(2), () -> dial.cancel(false));
@@ -143,12 +143,12 @@ final class ConnectionPool {
         });
     }
 
-    private Future<ClientConnection> greet(Channel channel, ClientOptions options) {
+    private Future<ClientConnection> handshake(Channel channel, ClientOptions options) {
         SslHandler tls = channel.pipeline().get(SslHandler.class);
         if (tls == null ? endpoint.triesHttp2() : ApplicationProtocolNames.HTTP_2.equals(tls.applicationProtocol())) {
             Http2ClientConnection connection = new Http2ClientConnectionBuilder(this, channel, options).build();
             channel.pipeline().addLast(connection);
-            return connection.greeted();
+            return connection.ready();
         }
         return loop().eventLoop().newSucceededFuture(new Http1ClientConnection(this, channel, options.keepalive));
     }
@@ -172,7 +172,7 @@ final class ConnectionPool {
         // A listener may call again at once. That call must get a dial of its own, and not this one's verdict.
         List<ClientCall> failed = new ArrayList<>();
         while (dials.size() < dialsNeeded()) failed.add(waiting.removeFirst());
-        failed.forEach(call -> call.onUnreachable(Fault.ofConnecting(cause), Causes.describe(cause)));
+        failed.forEach(call -> call.onBroken(Fault.ofConnecting(cause), Causes.describe(cause)));
     }
 
     private void forgetIfUnused() {

@@ -41,7 +41,7 @@ final class Http2ClientConnection extends Http2ConnectionHandler implements Clie
     private final Loop loop;
     private final Channel channel;
     private final Deadline idle;
-    private final Promise<ClientConnection> greeted;
+    private final Promise<ClientConnection> ready;
     private final IntObjectMap<Http2CallStream> streams = new IntObjectHashMap<>();
     private final List<Http2CallStream> heardFrom = new ArrayList<>();
     private Duration keepalive;
@@ -63,7 +63,7 @@ final class Http2ClientConnection extends Http2ConnectionHandler implements Clie
         this.channel = channel;
         this.keepalive = keepalive;
         this.idle = new Deadline(loop, this::close);
-        this.greeted = loop.eventLoop().newPromise();
+        this.ready = loop.eventLoop().newPromise();
         decoder.frameListener(new Frames());
         connection().addListener(new Http2ConnectionAdapter() {
             @Override
@@ -74,8 +74,8 @@ final class Http2ClientConnection extends Http2ConnectionHandler implements Clie
     }
 
     /** Completes with the backend's SETTINGS, so that no stream is opened past a limit that we do not know yet. */
-    Future<ClientConnection> greeted() {
-        return greeted;
+    Future<ClientConnection> ready() {
+        return ready;
     }
 
     // For the pool.
@@ -192,7 +192,7 @@ final class Http2ClientConnection extends Http2ConnectionHandler implements Clie
     }
 
     private void settle() {
-        if (greeted.isSuccess()) pool.offer(this);
+        if (ready.isSuccess()) pool.offer(this);
         settling = false;
         if (!channel.isActive()) return;
         channel.flush();
@@ -246,7 +246,7 @@ final class Http2ClientConnection extends Http2ConnectionHandler implements Clie
 
     private void lose(Fault fault, String reason) {
         retiring = true;
-        greeted.tryFailure(new IOException("the backend does not speak HTTP/2: " + reason));
+        ready.tryFailure(new IOException("the backend does not speak HTTP/2: " + reason));
         removeStreamsAfter(0).forEach(stream -> stream.onConnectionLost(fault, reason));
     }
 
@@ -268,12 +268,12 @@ final class Http2ClientConnection extends Http2ConnectionHandler implements Clie
         @Override
         public void onSettingsRead(ChannelHandlerContext context, Http2Settings settings) throws Http2Exception {
             settleSoon();
-            if (greeted.isDone()) return;
+            if (ready.isDone()) return;
             decoder()
                     .flowController()
                     .incrementWindowSize(connection().connectionStream(), MAX_INITIAL_WINDOW_SIZE / 2);
-            if (capacity() == 0) greeted.tryFailure(new IOException("the backend allows no streams"));
-            else greeted.trySuccess(Http2ClientConnection.this);
+            if (capacity() == 0) ready.tryFailure(new IOException("the backend allows no streams"));
+            else ready.trySuccess(Http2ClientConnection.this);
         }
 
         @Override

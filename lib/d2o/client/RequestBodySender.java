@@ -1,35 +1,28 @@
 package d2o.client;
 
+import d2o.body.RewindableBody;
 import d2o.core.ForwardedHeaders;
 import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.http.Headers;
 import d2o.http.Pump;
 import io.netty.buffer.ByteBuf;
-import java.util.ArrayList;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Sends a request's body, and keeps the start of it for as long as the request may have to be sent again. */
+/** Sends a request's body, and again from its start if the call moves to another stream. */
 final class RequestBodySender implements Pump.Sink {
-    private static final int MAX_KEPT_BYTES = 256 << 10;
-
     private final ClientCall call;
-    private final Pump pump;
+    private final RewindableBody body;
     private final long length;
     private @Nullable ClientStream stream;
-
-    /** All that has been read; null once that is no longer so. */
-    private @Nullable List<ByteBuf> kept = new ArrayList<>(0);
-
+    private @Nullable Pump pump;
     private long bytesRead;
     private boolean ended;
-    private @Nullable Headers trailers;
 
     /** Takes ownership of {@code body}, and leaves it unread until {@link #sendTo}. */
     RequestBodySender(ClientCall call, Body body) {
         this.call = call;
-        this.pump = new Pump(body, this);
+        this.body = new RewindableBody(body);
         this.length = body.length();
     }
 
@@ -37,30 +30,32 @@ final class RequestBodySender implements Pump.Sink {
         return length;
     }
 
-    /** Sends the body from its start. */
+    /** @param keep whether another stream may come to need the body */
     void sendTo(ClientStream stream, boolean keep) {
         this.stream = stream;
-        if (kept != null) kept.forEach(chunk -> stream.sendData(chunk.retainedDuplicate()));
-        if (!keep) forget();
-        if (length == 0 && !ended) pump.onEnd(null);
-        else if (ended) finish(stream);
+        bytesRead = 0;
+        ended = false;
+        if (length != 0) pump = new Pump(body.open(), this);
+        if (!keep) body.stopKeeping();
+        if (pump == null) onEnd(null);
         else pump.run();
     }
 
     void resume() {
-        if (stream != null) pump.run();
+        if (pump != null) pump.run();
     }
 
-    /** Leaves the stream, and says whether another can still get the whole body. */
-    boolean rewind() {
-        stream = null;
-        return kept != null;
+    void leaveStream() {
+        stop(null);
+    }
+
+    boolean canRewind() {
+        return body.canRewind();
     }
 
     /** The request will not be sent again. */
-    void forget() {
-        if (kept != null) kept.forEach(ByteBuf::release);
-        kept = null;
+    void stopKeeping() {
+        body.stopKeeping();
     }
 
     boolean isSent() {
@@ -68,14 +63,13 @@ final class RequestBodySender implements Pump.Sink {
     }
 
     /** Whether it is the body's producer, and not the backend, that is being waited for. */
-    boolean isStarved() {
+    boolean waitsForProducer() {
         return !ended && isReady();
     }
 
     void close(@Nullable Throwable cause) {
-        stream = null;
-        forget();
-        pump.stop(cause);
+        stop(cause);
+        body.release(cause);
     }
 
     @Override
@@ -85,17 +79,16 @@ final class RequestBodySender implements Pump.Sink {
 
     @Override
     public void onChunk(ByteBuf chunk) {
-        if (bytesRead >= MAX_KEPT_BYTES && stream != null) forget();
         bytesRead += chunk.readableBytes();
         call.onBodyRead(chunk.readableBytes());
         if (length >= 0 && bytesRead > length) {
             chunk.release();
             onError(Failure.internal("the request body is longer than its stated " + length + " bytes"));
-            return;
+        } else if (stream == null) {
+            chunk.release();
+        } else {
+            stream.sendData(chunk);
         }
-        if (kept != null) kept.add(chunk.retainedDuplicate());
-        if (stream != null) stream.sendData(chunk);
-        else chunk.release();
     }
 
     @Override
@@ -104,7 +97,7 @@ final class RequestBodySender implements Pump.Sink {
         if (current == null) return;
         if (awaitsConfirmation(current)) current.confirm();
         current.flush();
-        call.watch();
+        call.updateTimer();
     }
 
     @Override
@@ -114,9 +107,13 @@ final class RequestBodySender implements Pump.Sink {
             return;
         }
         ended = true;
+        ClientStream current = stream;
+        if (current == null) return;
         // Some backends merge trailers into the headers, where these could pass for a proxy's word.
-        this.trailers = trailers == null ? null : trailers.copy().removeIf(ForwardedHeaders::isClaim);
-        if (stream != null) finish(stream);
+        if (length != 0)
+            current.sendEnd(trailers == null ? null : trailers.copy().removeIf(ForwardedHeaders::isClaim));
+        current.flush();
+        call.onRequestSent();
     }
 
     @Override
@@ -124,14 +121,14 @@ final class RequestBodySender implements Pump.Sink {
         call.fail(Failure.of(cause));
     }
 
-    /** To read on would be to lose the start of a body that the backend may still refuse unseen. */
-    private boolean awaitsConfirmation(ClientStream stream) {
-        return kept != null && bytesRead >= MAX_KEPT_BYTES && stream.mayBeRefused();
+    private void stop(@Nullable Throwable cause) {
+        stream = null;
+        if (pump != null) pump.stop(cause);
+        pump = null;
     }
 
-    private void finish(ClientStream stream) {
-        if (length != 0) stream.sendEnd(trailers);
-        stream.flush();
-        call.onRequestSent();
+    /** To read on would be to lose the start of a body that the backend may still refuse unseen. */
+    private boolean awaitsConfirmation(ClientStream stream) {
+        return body.isFull() && stream.mayBeRefused();
     }
 }

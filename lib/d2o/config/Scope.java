@@ -24,6 +24,7 @@ import org.jspecify.annotations.Nullable;
 public final class Scope {
     private final @Nullable Scope parent;
     private final Level level;
+    private final String location;
     private final List<Feature> features;
     private final DirectiveRegistry directives;
     private final Services services;
@@ -39,6 +40,7 @@ public final class Scope {
     public Scope(List<Feature> features) {
         this.parent = null;
         this.level = Level.GLOBAL;
+        this.location = "";
         this.features = features;
         this.directives = new DirectiveRegistry(features);
         this.services = new Services();
@@ -46,9 +48,10 @@ public final class Scope {
         this.privilegedActions = new LinkedHashSet<>();
     }
 
-    private Scope(Scope parent, Level level) {
+    private Scope(Scope parent, Level level, String key) {
         this.parent = parent;
         this.level = level;
+        this.location = parent.location + key;
         this.features = parent.features;
         this.directives = parent.directives;
         this.services = parent.services;
@@ -58,6 +61,11 @@ public final class Scope {
 
     public Level level() {
         return level;
+    }
+
+    /** The keys of its host and its path, such as {@code example.com:443/api}. It is the same after a reload. */
+    public String location() {
+        return location;
     }
 
     public Scope global() {
@@ -79,7 +87,7 @@ public final class Scope {
 
     /** The scope of a host, made at the first call. */
     public Scope host(Authority name) {
-        return hosts.computeIfAbsent(name, _ -> new Scope(this, Level.HOST));
+        return hosts.computeIfAbsent(name, _ -> new Scope(this, Level.HOST, name.toString()));
     }
 
     public List<Scope> hosts() {
@@ -96,7 +104,7 @@ public final class Scope {
 
     /** The scope of a path, made at the first call. */
     public Scope path(String key) {
-        return paths.computeIfAbsent(key, _ -> new Scope(this, Level.PATH));
+        return paths.computeIfAbsent(key, _ -> new Scope(this, Level.PATH, key));
     }
 
     boolean hasPath(String key) {
@@ -105,7 +113,7 @@ public final class Scope {
 
     /** A scope for {@code file.custom-handler}. It is not built: the caller takes its {@link #handlers}. */
     public Scope extension() {
-        return new Scope(this, Level.EXTENSION);
+        return new Scope(this, Level.EXTENSION, "");
     }
 
     /** The values in force here: this level's, or else inherited. */

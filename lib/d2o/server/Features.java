@@ -33,6 +33,7 @@ import d2o.server.listen.ListenDirectives;
 import d2o.server.listen.QuicOptions;
 import d2o.tls.TlsDirectives;
 import d2o.tls.acme.Acme;
+import d2o.upstream.Upstreams;
 import java.util.List;
 
 /** Everything that a config can ask for. The manual has this order, and so do the filters. */
@@ -65,6 +66,7 @@ public final class Features {
             Expires.FEATURE,
             CompressDirectives.FEATURE,
             ProxyDirectives.FEATURE,
+            Upstreams.FEATURE,
             CacheDirectives.FEATURE,
             ConnectProxy.FEATURE,
             ClientSettings.FEATURE,

@@ -185,6 +185,8 @@ public final class Server implements AutoCloseable {
         Generation next = candidate.generation();
         List<BoundListener> listeners = candidate.listeners();
         Site site = next.site();
+        if (current != null) current.site().services().deactivate();
+        site.services().activate(platform);
         acceptor.switchTo(listeners, next);
         addresses = listeners.stream().map(BoundListener::address).toList();
         urls = listeners.stream().map(BoundListener::url).toList();

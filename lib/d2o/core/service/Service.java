@@ -28,6 +28,12 @@ public interface Service {
      */
     default void load(Platform platform, BooleanSupplier cancelled) {}
 
+    /** This config now takes the requests: the time to start what one config at a time may do. It must not fail. */
+    default void activate(Platform platform) {}
+
+    /** A newer config is about to be activated, and this one only finishes its requests. A stop just closes it. */
+    default void deactivate() {}
+
     /** Whether work for a request is still going on after its exchange has ended. A stop or a reload waits for it. */
     default boolean isBusy() {
         return false;

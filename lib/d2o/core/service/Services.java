@@ -54,6 +54,16 @@ public final class Services implements Service {
     }
 
     @Override
+    public void activate(Platform platform) {
+        all.forEach(service -> service.activate(platform));
+    }
+
+    @Override
+    public void deactivate() {
+        all.forEach(Service::deactivate);
+    }
+
+    @Override
     public List<String> unfinishedWork() {
         return all.stream()
                 .flatMap(service -> service.unfinishedWork().stream())

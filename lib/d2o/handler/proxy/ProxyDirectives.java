@@ -41,16 +41,16 @@ public final class ProxyDirectives {
             Directive.named("proxy.reverse.url")
                     .at(PATH)
                     .doc("Passes requests to a backend: `http://host:port/base`, `https://...` or"
-                            + " `http://[unix:/run/app.sock]/base`. For several, give a list of URLs or of"
-                            + " `{url, weight}`, or a mapping of `backends` and `balancer` (`round-robin` or"
-                            + " `least-conn`). Default: round-robin, with weights of 1.")
+                            + " `http://[unix:/run/app.sock]/base`. For several, give `upstream://NAME/base`, a list of"
+                            + " backends, or the mapping of an [upstream](upstreams.md). Default: round-robin, with"
+                            + " weights of 1.")
                     .example("proxy.reverse.url: http://127.0.0.1:3000/")
-                    .lastHandler((node, scope) -> ReverseProxy.to(LoadBalancer.parse(node), scope)),
+                    .lastHandler(ReverseProxy::to),
             Directive.named("proxy.reverse.path")
                     .at(PATH)
                     .doc("Passes requests to a Unix socket, spelt `unix:SOCKET:/base`. Default base: `/`.")
                     .example("proxy.reverse.path: unix:/tmp/nginx.sock:/")
-                    .lastHandler((node, scope) -> ReverseProxy.to(LoadBalancer.parseSocket(node), scope)),
+                    .lastHandler(ReverseProxy::toSocket),
             Directive.named("proxy.websocket")
                     .doc(
                             "Relays WebSockets. Otherwise a handshake is passed on as an ordinary request. Default: `OFF`.")

@@ -18,9 +18,9 @@ import d2o.ruby.fiber.Job;
 import d2o.ruby.fiber.MemoryAccount;
 import d2o.ruby.fiber.Waits;
 import d2o.ruby.interop.RubyStrings;
+import d2o.ruby.upstream.UpstreamLibrary;
 import io.netty.util.AsciiString;
 import java.time.Duration;
-import java.util.function.BiFunction;
 import java.util.function.Supplier;
 import org.jruby.RubyHash;
 import org.jruby.RubyNumeric;
@@ -29,28 +29,34 @@ import org.jruby.anno.JRubyMethod;
 import org.jruby.runtime.ThreadContext;
 import org.jruby.runtime.Visibility;
 import org.jruby.runtime.builtin.IRubyObject;
+import org.jspecify.annotations.Nullable;
 
 /** {@code Kernel#http_request}, on the same client as the reverse proxy. */
 public final class HttpRequests {
+    /** Finds what fetches a URL. In a spec, a stub does. */
+    interface Fetchers {
+        Fetcher to(Url url, ClientOptions options, @Nullable String hashKey);
+    }
+
     private HttpRequests() {}
 
     @JRubyMethod(name = "http_request", required = 1, optional = 1, module = true, visibility = Visibility.PRIVATE)
     public static IRubyObject httpRequest(ThreadContext context, IRubyObject self, IRubyObject[] args) {
-        return start(context, args, RackBridge.of(context).client::to);
+        return start(context, args, UpstreamLibrary.upstreamsOf(context)::fetcher);
     }
 
-    /** @param fetchers the client, or what stands in for it in a spec */
-    static RubyRequest start(
-            ThreadContext context, IRubyObject[] args, BiFunction<Url, ClientOptions, Fetcher> fetchers) {
+    static RubyRequest start(ThreadContext context, IRubyObject[] args, Fetchers fetchers) {
         RackBridge bridge = RackBridge.of(context);
-        Url url = parseUrl(context, args[0]);
+        Url url = UpstreamLibrary.parseUrl(context, args[0]);
         RubyHash options =
                 args.length < 2 || args[1].isNil() ? RubyHash.newSmallHash(context.runtime) : args[1].convertToHash();
         String method = method(context, option(context, options, "method"));
         Headers headers = headers(context, option(context, options, "headers"));
         String authority = authority(context, option(context, options, "authority"), url);
         ClientOptions clientOptions = withTimeout(context, bridge.clientOptions, option(context, options, "timeout"));
-        Fetcher direct = fetchers.apply(url, clientOptions);
+        IRubyObject key = option(context, options, "hash_key");
+        String hashKey = key.isNil() ? null : RubyStrings.octets(key);
+        Fetcher direct = UpstreamLibrary.checkingArguments(context, () -> fetchers.to(url, clientOptions, hashKey));
         Fetcher fetcher = option(context, options, "cache").isTrue()
                 ? CacheLibrary.cacheOf(context).around(url, direct, Sharing.STANDARD, true)
                 : direct;
@@ -69,11 +75,7 @@ public final class HttpRequests {
     }
 
     static Url parseUrl(ThreadContext context, IRubyObject url) {
-        try {
-            return Url.parse(RubyStrings.octets(url));
-        } catch (IllegalArgumentException e) {
-            throw argumentError(context, e.getMessage());
-        }
+        return UpstreamLibrary.checkingArguments(context, () -> Url.parse(RubyStrings.octets(url)));
     }
 
     /** A String or anything with {@code read}. Our own input is streamed, and brings its content type. */

@@ -3,7 +3,6 @@ package d2o.ruby.rack;
 import static java.util.Objects.requireNonNull;
 import static org.jruby.api.Convert.asBoolean;
 
-import d2o.client.Client;
 import d2o.client.ClientOptions;
 import d2o.http.Target;
 import d2o.ruby.interop.RubyStrings;
@@ -17,11 +16,10 @@ import org.jruby.runtime.ObjectAllocator;
 import org.jruby.runtime.ThreadContext;
 import org.jruby.runtime.builtin.IRubyObject;
 
-/** The Rack side of one runtime: its Ruby classes, and the client behind {@code http_request}. */
+/** The Rack side of one runtime: its Ruby classes, and the options of {@code http_request}. */
 public final class RackBridge {
     private static final String KEY = "d2o.rack";
 
-    final Client client;
     final ClientOptions clientOptions;
     final RubyClass inputClass;
     final RubyClass errorsClass;
@@ -40,11 +38,9 @@ public final class RackBridge {
     private final RubyModule rubyHalf;
 
     /** Defines the classes, and loads {@code ruby/d2o/rack.rb} on top of them. */
-    public RackBridge(
-            ThreadContext context, RackDialect dialect, Client client, ClientOptions clientOptions, int maxFibers) {
+    public RackBridge(ThreadContext context, RackDialect dialect, ClientOptions clientOptions, int maxFibers) {
         this.maxOnUploads = Math.ceilDiv(maxFibers, 4);
         this.dialect = dialect;
-        this.client = client;
         this.clientOptions = clientOptions;
         RubyModule h2o = Define.defineModule(context, "H2O").defineMethods(context, RackBridge.class);
         inputClass = define(context, h2o, "RackInput", RackInput.class);

@@ -49,7 +49,7 @@ public final class SpecRequest extends RubyObject {
         this.call = HttpRequests.start(
                 context,
                 new IRubyObject[] {args[5], args[6]},
-                (_, _) -> (_, request, listener) -> send(handlers, mount, client, request, listener));
+                (_, _, _) -> (_, request, listener) -> send(handlers, mount, client, request, listener));
     }
 
     /** @param timeout how long a handler may compute */

@@ -28,6 +28,8 @@ import d2o.ruby.rack.RackDialect;
 import d2o.ruby.redis.RedisLibrary;
 import d2o.ruby.store.Store;
 import d2o.ruby.store.StoreLibrary;
+import d2o.ruby.upstream.UpstreamLibrary;
+import d2o.upstream.Upstreams;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -55,6 +57,7 @@ public final class Interpreters implements Service, StatusReporter {
     private final RedisSockets redis;
     private final Store store;
     private final HttpCache cache;
+    private final Upstreams upstreams;
     private final List<RubyHandler> handlers = new ArrayList<>();
     private final List<RackApp> apps = new ArrayList<>();
     private final List<Interpreter> booted = new CopyOnWriteArrayList<>();
@@ -62,12 +65,14 @@ public final class Interpreters implements Service, StatusReporter {
     private @Nullable Watchdog watchdog;
     private @Nullable OffloadPool offload;
 
-    private Interpreters(Settings global, Client client, RedisSockets redis, Store store, HttpCache cache) {
+    private Interpreters(
+            Settings global, Client client, RedisSockets redis, Store store, HttpCache cache, Upstreams upstreams) {
         this.global = global;
         this.client = client;
         this.redis = redis;
         this.store = store;
         this.cache = cache;
+        this.upstreams = upstreams;
     }
 
     public static Interpreters of(Scope scope) {
@@ -76,10 +81,11 @@ public final class Interpreters implements Service, StatusReporter {
         RedisSockets redis = RedisSockets.of(scope);
         Store store = Store.of(scope);
         HttpCache cache = HttpCache.of(scope);
+        Upstreams upstreams = Upstreams.of(scope);
         return scope.services()
                 .shared(
                         Interpreters.class,
-                        () -> new Interpreters(scope.global().settings(), client, redis, store, cache));
+                        () -> new Interpreters(scope.global().settings(), client, redis, store, cache, upstreams));
     }
 
     RubyHandler add(RubyHandler handler) {
@@ -246,14 +252,15 @@ public final class Interpreters implements Service, StatusReporter {
         FiberPool fibers =
                 new FiberPool(runtime, concurrency, home, limit, requireNonNull(watchdog), requireNonNull(offload));
         RackDialect dialect = takingTurns ? RackDialect.H2O : RackDialect.RACK;
-        Interpreter interpreter = new Interpreter(
-                runtime, fibers, new RackBridge(context, dialect, client, ClientOptions.from(global), limit));
+        Interpreter interpreter =
+                new Interpreter(runtime, fibers, new RackBridge(context, dialect, ClientOptions.from(global), limit));
         booted.add(interpreter);
         CryptMethods.define(context);
         AddressMethods.define(context, global.get(CoreSettings.TRUSTED_PROXIES));
         RedisLibrary.offer(runtime, redis);
         StoreLibrary.offer(runtime, store);
         CacheLibrary.offer(runtime, cache);
+        UpstreamLibrary.offer(runtime, upstreams);
         AcceptedWork.define(context);
         runtime.getLoadService().require("d2o");
         if (takingTurns && !Carriers.areAvailable()) runtime.getLoadService().require("d2o/turns");

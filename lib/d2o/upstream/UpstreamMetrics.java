@@ -1,0 +1,43 @@
+package d2o.upstream;
+
+import d2o.metrics.Metric;
+import d2o.metrics.Samples;
+
+/** The metrics of upstreams. A backend's series last as long as its upstream lists it. */
+final class UpstreamMetrics {
+    static final Metric RETRIES =
+            Metric.counter("d2o_upstream_retries_total", "Requests that moved on to another backend.", "upstream");
+    static final Metric RETRIES_DENIED =
+            Metric.counter("d2o_upstream_retries_denied_total", "Retries that the budget did not allow.", "upstream");
+    static final Metric REFUSALS =
+            Metric.counter("d2o_upstream_refusals_total", "Requests that found all backends down or busy.", "upstream");
+
+    private static final Metric QUEUED =
+            Metric.gauge("d2o_upstream_queued_requests", "Requests that wait for a backend with room.", "upstream");
+    private static final Metric UP =
+            Metric.gauge("d2o_upstream_backend_up", "1 unless the backend is down or ejected.", "upstream", "backend");
+    private static final Metric OPEN =
+            Metric.gauge("d2o_upstream_open_requests", "Requests that a backend has open.", "upstream", "backend");
+    private static final Metric TRIES = Metric.counter(
+            "d2o_upstream_tries_total", "Tries on a backend, by how they ended.", "upstream", "backend", "result");
+    private static final Metric FAILURES = Metric.counter(
+            "d2o_upstream_failures_total", "Tries that count against a backend's health.", "upstream", "backend");
+    private static final Metric RESPONSE_TIME = Metric.histogram(
+            "d2o_upstream_response_seconds", "Time from the start of a try to its response.", "upstream", "backend");
+
+    private UpstreamMetrics() {}
+
+    static void collect(Upstream upstream, Samples samples) {
+        String name = upstream.name();
+        samples.add(QUEUED, upstream.queuedRequests(), name);
+        for (Backend backend : upstream.backends()) {
+            String url = backend.name();
+            samples.add(UP, backend.health.isDown() || backend.health.isEjected() ? 0 : 1, name, url);
+            samples.add(OPEN, backend.openRequests(), name, url);
+            samples.add(FAILURES, backend.stats.failures.doubleValue(), name, url);
+            samples.add(RESPONSE_TIME, backend.stats.responseTime, name, url);
+            backend.stats.results.forEach(
+                    (result, count) -> samples.add(TRIES, count.doubleValue(), name, url, result.label));
+        }
+    }
+}
