@@ -3,6 +3,7 @@
 # Builds an ESI around a fixed template, with stubs for its fragments.
 module ESIHelper
   HTML = { "content-type" => "text/html; charset=utf-8" }.freeze
+  DECLARED = { "surrogate-control" => 'content="ESI/1.0"' }.freeze
 
   def before_setup
     super
@@ -20,10 +21,14 @@ module ESIHelper
     end
   end
 
-  def esi(template, headers = {}, options = {}) = ESI.new(->(_) { [200, HTML.merge(headers), [*template]] }, options)
+  # A template that is an Array arrives in those chunks, and without a length.
+  def esi(template, headers = {}, options = {})
+    ESI.new(->(_) { [200, HTML.merge(headers), template.is_a?(Array) ? trickle(template) : [template]] }, options)
+  end
 
-  def render(template, target = "/", headers: {},
-             **options)
-    request(esi(template, {}, options), target, headers:).body
+  def trickle(chunks) = Enumerator.new { |out| chunks.each { (out << _1) && sleep(0) } }
+
+  def render(template, target = "/", headers: {}, **options)
+    request(esi(template, DECLARED, options), target, headers:).body
   end
 end

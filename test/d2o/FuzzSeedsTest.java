@@ -3,12 +3,12 @@ package d2o;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import d2o.config.ConfigFuzzing;
+import d2o.handler.esi.EsiFuzzing;
 import d2o.handler.fastcgi.RecordFuzzing;
 import d2o.handler.file.RangeFuzzing;
 import d2o.http.LinkFuzzing;
 import d2o.log.FormatFuzzing;
 import d2o.protocol.http2.CasperFuzzing;
-import d2o.ruby.EsiFuzzing;
 import d2o.testing.FuzzTarget;
 import java.util.List;
 import org.junit.jupiter.params.ParameterizedTest;

@@ -1,4 +1,4 @@
-/** Bodies that are spooled, read from files or joined. */
+/** Bodies that are spooled, read from files, joined or inflated. */
 @NullMarked
 package d2o.body;
 

@@ -121,6 +121,8 @@ final class CacheStore {
         } else {
             fills.find(label, isPrefix, purge.host()).forEach(Fill::purge);
         }
+        // These notes are not indexed, so only a purge of everything finds them.
+        if (isPrefix && purge.value().equals("/")) unshareable.invalidateAll();
         List<CacheEntry> covered =
                 entries.find(label, isPrefix, purge.host()).distinct().toList();
         covered.forEach(purge.soft() ? entry -> entry.head.expire() : this::remove);
@@ -147,7 +149,6 @@ final class CacheStore {
     void clear() {
         purge(new Purge(Purge.Kind.PREFIX, "/", false));
         slots.asMap().values().removeIf(Vary.class::isInstance);
-        unshareable.invalidateAll();
     }
 
     // Fetches.

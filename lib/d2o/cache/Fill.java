@@ -332,7 +332,9 @@ final class Fill implements Fetcher.Listener, ArrivingContent.Observer, PurgeInd
 
     private void publishUnshared(int status) {
         // These answer one request's own wishes, and a stale copy that stands in for an error serves all who wait.
+        // Nor does a fragment's error say what the next answer will be.
         boolean telling = !headOnly
+                && !(policy.sharing() == Sharing.EXPLICIT && Lookup.isServerError(status))
                 && status != 206
                 && status != 304
                 && !first.directives.control().has("no-store")

@@ -41,7 +41,6 @@ public final class Exchange {
     private Headers clientHeaders;
     private @Nullable Map<String, String> variables;
     private @Nullable Map<Class<?>, Object> attachments;
-    private @Nullable Trail trail;
     private @Nullable CarriedHeaders carriedHeaders;
     private @Nullable List<Runnable> endHooks;
     private @Nullable List<Runnable> releaseHooks;
@@ -74,7 +73,6 @@ public final class Exchange {
         this.memory = parent.memory.forSubrequest();
         this.variables = new LinkedHashMap<>(variables);
         this.attachments = parent.attachments == null ? null : new HashMap<>(parent.attachments);
-        this.trail = parent.trail;
         this.link = null;
     }
 
@@ -159,10 +157,6 @@ public final class Exchange {
             fail(Failure.notFound());
             return;
         }
-        if (trail != null && trail.stopsAt(this, routing.nextHandlerIndex())) {
-            respond(Response.empty(204));
-            return;
-        }
         try {
             routing.takeNextHandler().handle(this);
         } catch (RuntimeException e) {
@@ -195,8 +189,8 @@ public final class Exchange {
     }
 
     /** Starts a subrequest at host and path matching. */
-    void startOver(@Nullable Trail own) {
-        trail = own;
+    void startOver(@Nullable Handler fragmentCache) {
+        routing.setFragmentCache(fragmentCache);
         if (!routing.countReprocess()) {
             fail(Failure.server(502, "too many internal reprocesses", "too many internal reprocesses"));
             return;

@@ -3,6 +3,7 @@ package d2o.core;
 import d2o.http.Authority;
 import d2o.http.Request;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Where an exchange stands: its host and route, its place among their handlers, and its internal redirects. */
 public final class Routing {
@@ -17,6 +18,11 @@ public final class Routing {
 
     /** Whether the request names a host that is not ours. */
     private boolean remote;
+
+    /** For a fragment of a page: the handler that goes before the last one of its route. */
+    private @Nullable Handler fragmentCache;
+
+    private boolean passedFragmentCache;
 
     Routing(Router router, Request request) {
         this.router = router;
@@ -36,12 +42,19 @@ public final class Routing {
         this.nextHandler = parent.nextHandler;
         this.delegationsLeft = parent.delegationsLeft;
         this.reprocessesLeft = parent.reprocessesLeft;
+        this.fragmentCache = parent.fragmentCache;
+        this.passedFragmentCache = parent.passedFragmentCache;
         this.remote = !parent.staysOnHost(parentRequest, request);
     }
 
     /** Whether there has been an internal redirect. */
     public boolean isDelegated() {
         return delegated;
+    }
+
+    /** Whether the response goes into a page, and not to a client. */
+    public boolean isFragment() {
+        return fragmentCache != null;
     }
 
     public int delegationsLeft() {
@@ -82,8 +95,8 @@ public final class Routing {
         filters = List.of();
     }
 
-    int nextHandlerIndex() {
-        return nextHandler;
+    void setFragmentCache(@Nullable Handler cache) {
+        fragmentCache = cache;
     }
 
     boolean hasNextHandler() {
@@ -91,6 +104,12 @@ public final class Routing {
     }
 
     Handler takeNextHandler() {
+        if (fragmentCache != null
+                && !passedFragmentCache
+                && nextHandler == route.handlers().size() - 1) {
+            passedFragmentCache = true;
+            return fragmentCache;
+        }
         return route.handlers().get(nextHandler++);
     }
 
@@ -110,6 +129,7 @@ public final class Routing {
         }
         filters = route.filters();
         nextHandler = 0;
+        passedFragmentCache = false;
         return true;
     }
 

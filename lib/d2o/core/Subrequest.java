@@ -71,9 +71,13 @@ public final class Subrequest implements Transport {
         exchange.startOver(null);
     }
 
-    /** As {@link #reprocess()}, along a trail that also follows it through any {@link #next}. */
-    public void reprocess(Trail trail) {
-        exchange.startOver(trail);
+    /**
+     * As {@link #reprocess}, for a fragment of a page.
+     *
+     * @param cache runs just before the last handler of the route, so a hit has passed the scripts and access rules
+     */
+    public void reprocessAsFragment(Handler cache) {
+        exchange.startOver(cache);
     }
 
     /** Lets it go on when its parent has ended. Whoever calls this must see to its end. */

@@ -31,8 +31,7 @@ module H2O
 
       def start(app, mount, client, url, options)
         following = watched(->(env) { (next_app || raise(unstubbed("H2O.next", "stub_next"))).call(env) })
-        again = watched(->(env) { (reprocess_app || raise(unstubbed("H2O.reprocess", "stub_reprocess"))).call(env) })
-        Native::SpecRequest.start(app, following, again, mount, client, url, options)
+        Native::SpecRequest.start(app, following, watched(method(:reprocess)), mount, client, url, options)
       end
 
       # Apps run on Fibers of their own, so what they raise is kept for the spec's.
@@ -52,6 +51,15 @@ module H2O
       end
 
       private
+
+      # What ESI fetches from another host comes this way too.
+      def reprocess(env)
+        url = env["SPEC_OUTGOING_URL"]
+        return (reprocess_app || raise(unstubbed("H2O.reprocess", "stub_reprocess"))).call(env) unless url
+
+        options = { headers: env.select { |key, _| key.start_with?("HTTP_") } }
+        http_request(url, options) || Kernel.http_request(url, options)
+      end
 
       def fault(error) = error.tap { @faults << error }
 

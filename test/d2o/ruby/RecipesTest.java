@@ -70,6 +70,23 @@ class RecipesTest {
     }
 
     @Test
+    void includesByAScript() {
+        try (Nginx origin = Nginx.start("""
+                        default_type text/html;
+                        add_header cache-control max-age=600;
+                        location = /page { return 200 'é<esi:include src="/id"/>é<esi:include src="/no"/>.'; }
+                        location = /id { return 200 "é$request_id"; }""");
+                TestServer edge = Example.named("own-includes")
+                        .replacing("9000", origin.port())
+                        .start()) {
+            String page = edge.get(HTTP1, "/page").body();
+            assertThat(page).matches("éé\\p{XDigit}{32}é\\.");
+            assertThat(edge.get(HTTP1, "/page").body()).isEqualTo(page);
+            assertThat(edge.get(HTTP1, "/no").status()).isEqualTo(404);
+        }
+    }
+
+    @Test
     void race() {
         assertThat(server.get(HTTP1, "/fastest").body()).isEqualTo("b /fastest");
     }

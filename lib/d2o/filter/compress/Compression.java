@@ -38,7 +38,8 @@ record Compression(Map<ContentCoding, Integer> qualities, long minimumSize, Mime
         headers.remove(HINT);
         boolean namesCoding = hint.equals("gzip") || hint.equals("br") || hint.equals("zstd");
         boolean wanted = namesCoding || hint.equals("on") || (!hint.equals("off") && isWorthwhile(response));
-        if (!wanted || !hasVariants(response)) {
+        // The page would only have to inflate a fragment again.
+        if (!wanted || !hasVariants(response) || exchange.routing().isFragment()) {
             next.accept(response);
             return;
         }

@@ -50,7 +50,7 @@ public final class RackBridge {
         httpStreamClass = define(context, h2o, "HttpInputStream", ResponseStream.class);
         appRequestClass = define(context, h2o, "AppRequest", RubyRequest.class);
         appStreamClass = define(context, h2o, "AppInputStream", ResponseStream.class);
-        rubyHalf = h2o.defineModuleUnder(context, "Native").defineMethods(context, AppRequests.class);
+        rubyHalf = h2o.defineModuleUnder(context, "Native").defineMethods(context, AppRequest.class);
         webSocketClass = define(context, rubyHalf, "WebSocketPeer", WebSocketPeer.class);
         context.runtime.getKernel().defineMethods(context, HttpRequests.class);
         context.runtime.getObject().setInternalVariable(KEY, this);

@@ -37,6 +37,11 @@ public final class RackCall extends Job {
             this(fibers, bridge, object, timeout, MethodIndex.getFunctionalCallSite("call"), fibers.newShare());
         }
 
+        /** Another app that counts as part of this one. */
+        App withObject(IRubyObject other) {
+            return new App(fibers, bridge, other, timeout, MethodIndex.getFunctionalCallSite("call"), share);
+        }
+
         /** Called on the exchange's loop. */
         public void serve(Exchange exchange) {
             if (exchange.request().hasBody() && bridge.hasManyFibersOnUploads()) {
@@ -122,6 +127,10 @@ public final class RackCall extends Job {
         Request request = request();
         return request.method() + " "
                 + Octets.toText(request.authority() + request.target().rawPath());
+    }
+
+    App app() {
+        return app;
     }
 
     RackBridge bridge() {

@@ -58,7 +58,8 @@ final class RackResponse {
         }
     }
 
-    static void send(ThreadContext context, RackCall call, IRubyObject result) {
+    /** What an app returned, as its status, headers and body. */
+    static RubyArray<?> triple(ThreadContext context, IRubyObject result) {
         IRubyObject triple = result instanceof RubyRequest pending ? pending.join(context) : result;
         if (!(triple instanceof RubyArray<?> parts) || parts.size() != 3) {
             String got = triple instanceof RubyArray<?> array
@@ -66,6 +67,11 @@ final class RackResponse {
                     : RackHeaders.typeOf(context, triple);
             throw typeError(context, "a handler must return [status, headers, body], got " + got);
         }
+        return parts;
+    }
+
+    static void send(ThreadContext context, RackCall call, IRubyObject result) {
+        RubyArray<?> parts = triple(context, result);
         IRubyObject body = parts.eltOk(2);
         try {
             new RackResponse(context, call, parts.eltOk(0), parts.eltOk(1)).sendWith(context, body);
@@ -171,7 +177,7 @@ final class RackResponse {
         Helpers.invoke(context, context.runtime.getClassFromPath("H2O::Stream"), "serve", arguments, writer);
     }
 
-    private static void close(ThreadContext context, IRubyObject body) {
+    static void close(ThreadContext context, IRubyObject body) {
         boolean plain = body.getMetaClass().equals(context.runtime.getArray()) || body instanceof ResponseStream;
         if (plain || !body.respondsTo("close")) return;
         try {

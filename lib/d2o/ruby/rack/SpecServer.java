@@ -3,10 +3,12 @@ package d2o.ruby.rack;
 import d2o.core.Connection;
 import d2o.core.CoreSettings;
 import d2o.core.Exchange;
+import d2o.core.Fetcher;
 import d2o.core.Handler;
 import d2o.core.Host;
 import d2o.core.Route;
 import d2o.core.Router;
+import d2o.core.Setting;
 import d2o.core.Settings;
 import d2o.core.Site;
 import d2o.core.Subrequest;
@@ -17,11 +19,13 @@ import d2o.http.Body;
 import d2o.http.Headers;
 import d2o.http.Request;
 import d2o.http.Response;
+import d2o.http.Url;
 import d2o.loop.Loop;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A server in memory for one request of a spec. The request runs as a subrequest of an exchange that never starts, so
@@ -32,6 +36,7 @@ final class SpecServer implements Transport {
     record Handlers(Handler app, Handler next, Handler reprocess) {}
 
     private static final int DECLINED = 399;
+    private static final Setting<Boolean> IN_SPEC = Setting.withDefault(false);
 
     private final Handlers handlers;
     private final Connection connection;
@@ -50,6 +55,16 @@ final class SpecServer implements Transport {
                 System.nanoTime());
         Exchange parent = new Exchange(loop, router(mount, request), this, request.withBody(Body.EMPTY));
         this.subrequest = new Subrequest(parent, connection, Map.of(), request, receiver);
+    }
+
+    /**
+     * Stands in for the client when Java fetches on behalf of a spec's request: {@code stubs.rb} passes the subrequest
+     * to {@code http_request}. Null outside a spec.
+     */
+    static @Nullable Fetcher stubFor(Exchange parent, Url url) {
+        if (!parent.site().settings().get(IN_SPEC)) return null;
+        return Subrequest.fetcher(
+                parent, parent.connection(), Map.of("SPEC_OUTGOING_URL", url.toString()), Subrequest::reprocess);
     }
 
     void start() {
@@ -86,6 +101,7 @@ final class SpecServer implements Transport {
 
     private Router router(String mount, Request request) {
         Settings settings = Settings.DEFAULTS
+                .with(IN_SPEC, true)
                 .with(CoreSettings.EMIT_REQUEST_ERRORS, false)
                 .with(CoreSettings.SEND_INFORMATIONAL, CoreSettings.Informational.ALL)
                 .with(CoreSettings.REMOTE_HANDLER, handlers.reprocess());
@@ -96,17 +112,21 @@ final class SpecServer implements Transport {
         return new Router(new Site(settings, List.of(host), host, new Services()), List.of(host));
     }
 
+    /** A fragment is answered by the last handler, so that it passes the cache as it would in a server. */
     private void enter(Exchange exchange) {
-        (exchange.routing().isDelegated() ? handlers.reprocess() : handlers.app()).handle(exchange);
+        if (exchange.routing().isFragment()) exchange.next();
+        else (exchange.routing().isDelegated() ? handlers.reprocess() : handlers.app()).handle(exchange);
     }
 
     private void enterElsewhere(Exchange exchange) {
-        if (exchange.routing().isDelegated()) handlers.reprocess().handle(exchange);
+        if (exchange.routing().isDelegated() || exchange.routing().isFragment())
+            handlers.reprocess().handle(exchange);
         else exchange.next();
     }
 
     private void fallThrough(Exchange exchange) {
         if (exchange.equals(exchange())) exchange.respond(Response.empty(DECLINED));
+        else if (exchange.routing().isFragment()) handlers.reprocess().handle(exchange);
         else if (exchange.routing().isDelegated()) exchange.next();
         else handlers.next().handle(exchange);
     }

@@ -4,7 +4,6 @@ import d2o.config.Scope;
 import d2o.core.Exchange;
 import d2o.core.Handler;
 import d2o.loop.Loop;
-import d2o.ruby.rack.RackCall;
 import java.util.function.BooleanSupplier;
 
 /** {@code mruby.handler}: a script that evaluates to a Rack app, once in each event loop's runtime. */
@@ -13,7 +12,7 @@ final class RubyHandler implements Handler {
     private final Scope path;
 
     /** By loop index. Filled before the first request. */
-    private RackCall.App[] apps = {};
+    private Handler[] apps = {};
 
     RubyHandler(ScriptSource script, Scope path) {
         this.script = script;
@@ -22,7 +21,7 @@ final class RubyHandler implements Handler {
 
     @Override
     public void handle(Exchange exchange) {
-        apps[exchange.loop().index()].serve(exchange);
+        apps[exchange.loop().index()].handle(exchange);
     }
 
     ScriptSource script() {
@@ -30,12 +29,12 @@ final class RubyHandler implements Handler {
     }
 
     void prepare(int loops) {
-        apps = new RackCall.App[loops];
+        apps = new Handler[loops];
     }
 
     void load(Interpreter interpreter, Loop loop, BooleanSupplier cancelled) {
         ScriptLoader.Loaded loaded = new ScriptLoader(interpreter, script, path.settings()).await(cancelled);
         if (loop.index() == 0) AccessRuleCheck.check(loaded.guardKind(), this, path);
-        apps[loop.index()] = loaded.app();
+        apps[loop.index()] = loaded.handler();
     }
 }

@@ -1,12 +1,14 @@
 package d2o.ruby.runtime;
 
 import d2o.config.ConfigError;
+import d2o.core.Handler;
 import d2o.core.Setting;
 import d2o.core.Settings;
 import d2o.http.Failure;
 import d2o.ruby.fiber.Backtraces;
 import d2o.ruby.fiber.Job;
 import d2o.ruby.interop.Blocks;
+import d2o.ruby.rack.EsiMiddleware;
 import d2o.ruby.rack.RackBridge;
 import d2o.ruby.rack.RackCall;
 import d2o.ruby.rack.RackDialect;
@@ -29,7 +31,8 @@ final class ScriptLoader extends Job {
     /** A cold JVM on a busy machine is slow to load a large application. */
     static final Setting<Duration> TIMEOUT = Setting.withDefault(Duration.ofMinutes(2));
 
-    record Loaded(RackCall.App app, AccessRuleCheck.Kind guardKind) {}
+    /** @param handler serves as {@code app} does, and without Ruby if it can */
+    record Loaded(RackCall.App app, Handler handler, AccessRuleCheck.Kind guardKind) {}
 
     private static final Duration POLL = Duration.ofMillis(50);
 
@@ -98,8 +101,9 @@ final class ScriptLoader extends Job {
         }
         if (!rackup) ScriptVisibility.openPrivateMethods(context);
         bridge.refreshEnv(context);
-        app.complete(new Loaded(
-                new RackCall.App(fibers(), bridge, value, handlerTimeout), AccessRuleCheck.Kind.of(context, value)));
+        RackCall.App loaded = new RackCall.App(fibers(), bridge, value, handlerTimeout);
+        Handler esi = EsiMiddleware.asHandler(context, value);
+        app.complete(new Loaded(loaded, esi == null ? loaded::serve : esi, AccessRuleCheck.Kind.of(context, value)));
     }
 
     @Override

@@ -4,10 +4,8 @@ import static org.jruby.api.Error.argumentError;
 import static org.jruby.api.Error.runtimeError;
 
 import d2o.core.Connection;
-import d2o.core.Exchange;
 import d2o.core.Fetcher;
 import d2o.core.Subrequest;
-import d2o.core.Trail;
 import d2o.http.Body;
 import d2o.http.Headers;
 import d2o.http.Request;
@@ -19,7 +17,6 @@ import d2o.ruby.fiber.MemoryAccount;
 import d2o.ruby.interop.RubyStrings;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Supplier;
@@ -31,57 +28,80 @@ import org.jruby.runtime.ThreadContext;
 import org.jruby.runtime.builtin.IRubyObject;
 import org.jspecify.annotations.Nullable;
 
-/** {@code H2O.next} and {@code H2O.reprocess}: subrequests, which are built from an env and nothing else. */
-public final class AppRequests {
-    private static final String TRAIL = "d2o.trail";
+/** {@code H2O.next} and {@code H2O.reprocess}: a subrequest, which is built from an env and nothing else. */
+public final class AppRequest {
     private static final Pattern UNSAFE_IN_PATH = Pattern.compile("[\\x00-\\x20\\x7f?#]");
     private static final Pattern UNSAFE_IN_QUERY = Pattern.compile("[\\x00-\\x20\\x7f#]");
+    private static final Pattern BEYOND_HOST = Pattern.compile("[/?#]");
+    private static final Pattern PORT = Pattern.compile("\\d{1,5}");
 
     /** Keys that say nothing further about the request, so they do not become variables. */
     private static final Set<String> DERIVED =
             Set.of("REQUEST_URI", "SERVER_NAME", "SERVER_SOFTWARE", "HTTP_CONTENT_LENGTH", "HTTP_CONTENT_TYPE");
 
-    private final ThreadContext context;
-    private final Map<String, IRubyObject> unread = new LinkedHashMap<>();
+    final RackCall call;
+    final Connection connection;
 
-    private AppRequests(ThreadContext context, IRubyObject env) {
+    /** Without its body. */
+    final Request request;
+
+    private final ThreadContext context;
+    private final Job job;
+    private final boolean reprocess;
+    private final Map<String, IRubyObject> unread = LinkedHashMap.newLinkedHashMap(40);
+    private final @Nullable String contentLength;
+
+    /** Reads {@code env}, on the Fiber of a request or of one of its tasks. */
+    AppRequest(ThreadContext context, IRubyObject env, boolean reprocess) {
+        Job current = Job.current(context);
+        if (current == null || !(current.root() instanceof RackCall root))
+            throw runtimeError(context, "a subrequest can only be made while serving a request");
         this.context = context;
+        this.job = current;
+        this.call = root;
+        this.reprocess = reprocess;
         env.convertToHash().visitAll(context, (_, _, key, value, _) -> {
             if (RackHeaders.isToBeSent(value)) unread.put(RubyStrings.octets(key), value);
         });
+        this.contentLength = take("CONTENT_LENGTH");
+        Connection own = root.snapshot().connection();
+        this.request = request(root.snapshot());
+        this.connection = new Connection(
+                own.id(),
+                address("REMOTE_ADDR", "REMOTE_PORT"),
+                address("SERVER_ADDR", "SERVER_PORT"),
+                own.tls(),
+                own.acceptedAt());
     }
 
     @JRubyMethod(meta = true)
     public static IRubyObject subrequest(
             ThreadContext context, IRubyObject self, IRubyObject env, IRubyObject reprocess) {
-        Job job = Job.current(context);
-        Exchange parent = job == null ? null : job.exchange();
-        RequestSnapshot snapshot = job != null && job.root() instanceof RackCall call ? call.snapshot() : null;
-        if (job == null || parent == null || snapshot == null)
-            throw runtimeError(context, "a subrequest can only be made while serving a request");
-        return new AppRequests(context, env).start(job, parent, snapshot, reprocess.isTrue());
+        AppRequest app = new AppRequest(context, env, reprocess.isTrue());
+        return app.start(app.fetcher(), app.body(), reprocess.isTrue() ? "H2O.reprocess" : "H2O.next");
     }
 
-    /** Names the handler that answered a subrequest with {@code h2o.stop_before}; nil for any other call. */
-    @JRubyMethod(name = "answered_by", meta = true)
-    public static IRubyObject answeredBy(ThreadContext context, IRubyObject self, IRubyObject call, IRubyObject vary) {
-        List<String> headers = Arrays.stream(vary.convertToArray().toJavaArrayMaybeUnsafe())
-                .map(RubyStrings::octets)
-                .toList();
-        String name = trailOf(call) instanceof Trail trail ? trail.lastHandler(headers) : null;
-        return name == null ? context.nil : RubyStrings.text(context.runtime, name);
+    /** What runs the request in this server. */
+    Fetcher fetcher() {
+        int delegations = unread.get("h2o.remaining_delegations") instanceof RubyFixnum left
+                ? Math.clamp(left.getValue(), 0, Integer.MAX_VALUE)
+                : Integer.MAX_VALUE;
+        return Subrequest.fetcher(call.exchange(), connection, variables(), subrequest -> {
+            subrequest.exchange().routing().limitDelegations(delegations);
+            if (reprocess) subrequest.reprocess();
+            else subrequest.next();
+        });
     }
 
-    @JRubyMethod(name = "stopped?", meta = true)
-    public static IRubyObject hasStopped(ThreadContext context, IRubyObject self, IRubyObject call) {
-        return trailOf(call) instanceof Trail trail && trail.hasStopped() ? context.tru : context.fals;
+    /** @param what names it on the status page and in errors */
+    RubyRequest start(Fetcher fetcher, Supplier<Body> body, String what) {
+        FetchedResponse fetched = new FetchedResponse(job.loop(), job, request.isHead());
+        job.post(() -> fetched.start(fetcher, request.withBody(body.get())));
+        RackBridge bridge = call.bridge();
+        return new RubyRequest(bridge.appRequestClass, bridge.appStreamClass, fetched, what, ", ");
     }
 
-    private static @Nullable Object trailOf(IRubyObject call) {
-        return call.getInternalVariables().getInternalVariable(TRAIL);
-    }
-
-    private RubyRequest start(Job job, Exchange parent, RequestSnapshot snapshot, boolean reprocess) {
+    private Request request(RequestSnapshot snapshot) {
         String method = require("REQUEST_METHOD");
         if (!Headers.isValidName(method)) throw runtimeError(context, "REQUEST_METHOD is empty or malformed");
         String scriptName = requirePath("SCRIPT_NAME");
@@ -90,45 +110,8 @@ public final class AppRequests {
         }
         Url url = url(Target.escape(scriptName).replace("%25", reprocess ? "%" : "%25") + requirePath("PATH_INFO"));
         Version version = version(snapshot.request().version());
-        Connection own = snapshot.connection();
-        Connection connection = new Connection(
-                own.id(),
-                address("REMOTE_ADDR", "REMOTE_PORT"),
-                address("SERVER_ADDR", "SERVER_PORT"),
-                own.tls(),
-                own.acceptedAt());
-        int delegations = unread.get("h2o.remaining_delegations") instanceof RubyFixnum left
-                ? Math.clamp(left.getValue(), 0, Integer.MAX_VALUE)
-                : Integer.MAX_VALUE;
-        String stopBefore = take("h2o.stop_before");
-        Trail trail = stopBefore == null ? null : new Trail(stopBefore);
-        Headers headers = headers();
-        Supplier<Body> body = body();
-        Map<String, String> variables = variables();
-
-        Fetcher fetcher = Subrequest.fetcher(parent, connection, variables, subrequest -> {
-            subrequest.exchange().routing().limitDelegations(delegations);
-            if (!reprocess) subrequest.next();
-            else if (trail == null) subrequest.reprocess();
-            else subrequest.reprocess(trail);
-        });
-        FetchedResponse fetched = new FetchedResponse(job.loop(), job, method.equals("HEAD"));
-        job.post(() -> {
-            Request request = new Request(
-                    method,
-                    url.scheme(),
-                    url.authority().toString(),
-                    Target.of(url.target()),
-                    version,
-                    headers,
-                    body.get());
-            fetched.start(fetcher, request);
-        });
-        RackBridge bridge = RackBridge.of(context);
-        String what = reprocess ? "H2O.reprocess" : "H2O.next";
-        RubyRequest call = new RubyRequest(bridge.appRequestClass, bridge.appStreamClass, fetched, what, ", ");
-        if (trail != null) call.setInternalVariable(TRAIL, trail);
-        return call;
+        String authority = url.authority().toString();
+        return new Request(method, url.scheme(), authority, Target.of(url.target()), version, headers(), Body.EMPTY);
     }
 
     private Url url(String path) {
@@ -143,7 +126,7 @@ public final class AppRequests {
                 throw runtimeError(context, "HTTP_HOST or (SERVER_NAME and SERVER_PORT) is required");
             host = RubyStrings.octets(name) + ":" + RubyStrings.octets(port);
         }
-        if (!host.startsWith("[") && host.matches(".*[/?#].*"))
+        if (!host.startsWith("[") && BEYOND_HOST.matcher(host).find())
             throw argumentError(context, "invalid HTTP_HOST " + host);
         String url = scheme + "://" + host + escape(path, UNSAFE_IN_PATH) + (query.isEmpty() ? "" : "?" + query);
         return HttpRequests.parseUrl(context, RubyStrings.text(context.runtime, url));
@@ -151,10 +134,10 @@ public final class AppRequests {
 
     private Version version(Version otherwise) {
         String name = take("SERVER_PROTOCOL");
-        return Arrays.stream(Version.values())
-                .filter(known -> known.text().equals(name))
-                .findFirst()
-                .orElse(otherwise);
+        for (Version known : Version.values()) {
+            if (known.text().equals(name)) return known;
+        }
+        return otherwise;
     }
 
     private Connection.@Nullable Address address(String hostKey, String portKey) {
@@ -162,7 +145,7 @@ public final class AppRequests {
         String port = take(portKey);
         if (host == null) return null;
         if (!Headers.isValidValue(host)) throw argumentError(context, hostKey + " holds a control character");
-        return new Connection.Address(host, port != null && port.matches("\\d{1,5}") ? Integer.parseInt(port) : 0);
+        return new Connection.Address(host, port != null && PORT.matcher(port).matches() ? Integer.parseInt(port) : 0);
     }
 
     private Headers headers() {
@@ -178,10 +161,11 @@ public final class AppRequests {
     }
 
     /** What is left of {@code rack.input}, cut to {@code CONTENT_LENGTH}. It stays unread, for a second call. */
-    private Supplier<Body> body() {
+    Supplier<Body> body() {
         IRubyObject input = unread.getOrDefault("rack.input", context.nil);
-        String declared = take("CONTENT_LENGTH");
-        long limit = declared != null && declared.matches("\\d{1,18}") ? Long.parseLong(declared) : Long.MAX_VALUE;
+        long limit = contentLength != null && contentLength.matches("\\d{1,18}")
+                ? Long.parseLong(contentLength)
+                : Long.MAX_VALUE;
         if (input instanceof RackInput own && own.remaining() <= limit) return own.lendRest(context);
         IRubyObject content = input.isNil() ? input : RackInput.peekAtRest(context, input);
         if (!(content instanceof RubyString text) || text.isEmpty()) return () -> Body.EMPTY;

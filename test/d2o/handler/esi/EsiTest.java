@@ -1,8 +1,9 @@
-package d2o.ruby;
+package d2o.handler.esi;
 
 import static d2o.testing.Protocol.HTTP1;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import d2o.ruby.Sandbox;
 import d2o.testing.Await;
 import d2o.testing.EveryProtocol;
 import d2o.testing.Example;
