@@ -54,11 +54,12 @@ class EsiHandlerTest {
 
     @AutoClose
     static final TestServer server = TestServer.withPaths(
+            "upstreams: {app: {backends: ['%s']}, admin: {backends: ['%1$s']}}".formatted(origin.url("")),
             """
             /bare:
               mruby.handler: &esi |
                 require "esi.rb"
-                ESI.new(H2O.next, timeout: 60)
+                ESI.new(H2O.next, timeout: 60, hosts: %w[upstream://app upstream://absent])
               proxy.reverse.url: ORIGIN
             /cached: {mruby.handler: *esi, cache: ON, compress: ON, proxy.reverse.url: "ORIGIN"}
             /wrapped:
@@ -151,6 +152,22 @@ class EsiHandlerTest {
             assertThat(reply.headers("surrogate-control")).isEmpty();
             assertThat(reply.headers("surrogate-key")).isEmpty();
         }
+    }
+
+    @Test
+    void anUpstreamIsASourceIfItIsListed() {
+        String inner = serve(
+                (connection, head) -> connection.send(response(PUBLIC, head.contains("secret") ? "told" : "inner")));
+        String outer = serve(HTML + PUBLIC, include("." + inner));
+        String tag = "<esi:include src='upstream://%s" + outer + "' onerror='continue'/>|";
+        String page = serve(HTML, tag.formatted("app") + tag.formatted("admin") + tag.formatted("absent"));
+        for (int i = 0; i < 2; i++) {
+            assertThat(server.get(HTTP1, "/bare" + page, "-b", "sid=secret").body())
+                    .isEqualTo("inner|||");
+        }
+        assertThat(List.of(fetches(outer), fetches(inner))).containsExactly(1L, 1L);
+        server.awaitLog("upstream://admin is not among the allowed hosts");
+        server.awaitLog("there is no upstream \"absent\"");
     }
 
     @Test
