@@ -50,8 +50,8 @@ describe OIDC do
   def begin_login(target = "/") = @asked = query_of(visit(target))
 
   def come_back(**answer)
-    visit("/oidc/callback?#{URI.encode_www_form({ code: "c", state: @asked["state"],
-                                                  **answer }.compact)}")
+    query = URI.encode_www_form({ code: "c", state: @asked["state"], **answer }.compact)
+    visit("/oidc/callback?#{query}")
   end
 
   def log_in(target = "/") = begin_login(target) && come_back
@@ -59,8 +59,8 @@ describe OIDC do
   it "logs a browser in with the code flow and PKCE, and brings it back to where it was" do
     response = log_in("/page?a=%20b")
     _([response.status, response["location"]]).must_equal [303, "https://wiki.test/page?a=%20b"]
-    _(@asked.values_at("response_type", "scope",
-                       "code_challenge_method")).must_equal ["code", "openid email profile", "S256"]
+    _(@asked.values_at("response_type", "scope", "code_challenge_method"))
+      .must_equal ["code", "openid email profile", "S256"]
     _(SigningKey.encode(Digest::SHA256.digest(forms.first["code_verifier"]))).must_equal @asked["code_challenge"]
     _(forms.first["authorization"]).must_equal "Basic #{["wiki:a+b"].pack("m0")}"
     _(response["set-cookie"]).must_match(%r{\A__Host-.*; Path=/; HttpOnly; SameSite=Lax; Secure$})
@@ -91,8 +91,8 @@ describe OIDC do
   end
 
   it "answers 401 to a request that cannot follow a redirect to a login page" do
-    _([visit("/", method: "POST"),
-       visit("/", headers: { "sec-fetch-mode" => "cors" })].map(&:status)).must_equal [401, 401]
+    _(visit("/", method: "POST").status).must_equal 401
+    _(visit("/", headers: { "sec-fetch-mode" => "cors" }).status).must_equal 401
     _(jar).must_be_empty
   end
 

@@ -75,10 +75,7 @@ module H2O
       private
 
       def add(name, rule)
-        unless rule.app.respond_to?(:call)
-          raise ArgumentError,
-                "#{name} needs an app with call, got #{rule.app.inspect}"
-        end
+        raise ArgumentError, "#{name} needs a Rack app, got #{rule.app.inspect}" unless rule.app.respond_to?(:call)
         if (last = @rules.last) && last.condition.nil? && !last.goes_on
           raise ArgumentError, "no request can reach this rule, as the one before it has no condition and decides " \
                                "them all; to go on after an app has let a request pass, write check(app) for use(app)"

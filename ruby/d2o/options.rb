@@ -57,12 +57,10 @@ module H2O
 
       # As a quoted string for a header (RFC 9110, 5.6.4).
       def quoted(name, value)
-        if value.to_s.match?(/[[:cntrl:]]/)
-          raise ArgumentError,
-                "#{name} must be one line of text, got #{value.inspect}"
-        end
+        text = value.to_s
+        raise ArgumentError, "#{name} must be one line of text, got #{value.inspect}" if text.match?(/[[:cntrl:]]/)
 
-        %("#{value.to_s.gsub(/["\\]/) { "\\#{_1}" }}")
+        %("#{text.gsub(/["\\]/) { "\\#{_1}" }}")
       end
     end
   end

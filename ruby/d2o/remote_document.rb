@@ -18,8 +18,9 @@ module H2O
     Copy = Struct.new(:text, :value, :fetched_at)
 
     # The status and the text of a provider's answer. The options are those of http_request.
-    def self.download(url, **options)
-      status, headers, body = http_request(url, { timeout: TIMEOUT, **options }).join
+    def self.download(url, request_headers = {}, **options)
+      options = { headers: { "accept" => "application/json", **request_headers }, timeout: TIMEOUT, **options }
+      status, headers, body = http_request(url, options).join
       raise Unavailable, "#{url}: #{headers["client-warning"]}" if headers["client-warning"]
       text = String.new
       body.each { raise Unavailable, "#{url}: the answer is too large" if (text << _1).bytesize > MAX_BYTES }
@@ -54,7 +55,7 @@ module H2O
 
     def fetch
       @problem = "#{@url}: the fetch was interrupted"
-      status, text = RemoteDocument.download(@url, headers: { "accept" => "application/json" })
+      status, text = RemoteDocument.download(@url)
       raise Unavailable, "#{@url}: the status is #{status}" unless status == 200
       @copy = Copy.new(text, text == @copy&.text ? @copy.value : @parser.call(text), now)
     rescue Unavailable, ArgumentError => e

@@ -82,10 +82,8 @@ class CORS
 
   def tokens(name, value)
     Array(value).each do |token|
-      unless token.is_a?(String) && TOKEN.match?(token)
-        raise ArgumentError,
-              "#{name} must list names, got #{token.inspect}"
-      end
+      next if token.is_a?(String) && TOKEN.match?(token)
+      raise ArgumentError, "#{name} must list names, got #{token.inspect}"
     end
   end
 end

@@ -70,10 +70,8 @@ class OIDC
 
     def discover(text)
       found = parse(text)
-      if found["issuer"] != @issuer
-        raise ArgumentError,
-              "its issuer is #{found["issuer"].inspect}, not #{@issuer.inspect}"
-      end
+      issuer = found["issuer"]
+      raise ArgumentError, "its issuer is #{issuer.inspect}, not #{@issuer.inspect}" unless issuer == @issuer
       optional = found.compact.keys & %w[userinfo_endpoint end_session_endpoint]
       (%w[authorization_endpoint token_endpoint jwks_uri] + optional).each { H2O::Options.url(_1, found[_1]) }
       keys = H2O::TokenVerifier.keys_at(found["jwks_uri"])
@@ -115,8 +113,7 @@ class OIDC
     end
 
     def ask(url, headers, **options)
-      status, text = H2O::RemoteDocument.download(url, headers: headers.merge("accept" => "application/json"),
-                                                       **options)
+      status, text = H2O::RemoteDocument.download(url, headers, **options)
       answer = parse(text)
       raise Refused, "#{url} says #{(answer["error"] || status).inspect}" if [400, 401, 403].include?(status)
       raise H2O::RemoteDocument::Unavailable, "#{url}: the status is #{status}" unless status == 200
