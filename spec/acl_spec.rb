@@ -74,6 +74,13 @@ describe "acl" do
     _(_ { load_handler { acl { deny } && proc {} } }.must_raise(RuntimeError).message).must_match(/is ignored/)
   end
 
+  it "leaves names such as Rules and Request to scripts" do
+    rules { allow }
+    ours = Object.ancestors.select { _1.name&.start_with?("H2O") }
+    _(ours).must_include H2O::ACL
+    _(ours.flat_map(&:constants)).must_be_empty
+  end
+
   it "may be required, though it need not be" do
     require "acl.rb"
     _(request(rules { deny }).status).must_equal 403

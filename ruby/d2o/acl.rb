@@ -1,9 +1,9 @@
 # frozen_string_literal: true
 
 module H2O
-  module ACL
+  module AccessRules
     # The app that acl returns. The first rule whose condition holds decides; without one, the request goes on.
-    class Rules
+    class List
       include Guard
 
       Rule = Struct.new(:app, :condition, :goes_on)

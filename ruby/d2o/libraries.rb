@@ -2,19 +2,18 @@
 
 # The libraries that scripts use without a require. Each loads at its first use.
 module H2O
+  autoload :AccessRules, "d2o/acl"
   autoload :Cache, "d2o/cache"
   autoload :Options, "d2o/options"
   autoload :Redis, "d2o/redis"
   autoload :Store, "d2o/store"
   autoload :Upstream, "d2o/upstream"
 
-  # Gives every object the method acl.
+  # Gives every object the method acl. A constant in here would be mistaken for a script's own of that name.
   module ACL
-    autoload :Rules, "d2o/acl"
-
     private
 
-    def acl(&) = Rules.for_handler(&)
+    def acl(&) = AccessRules::List.for_handler(&)
   end
 
   module Native

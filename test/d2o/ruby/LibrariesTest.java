@@ -43,7 +43,7 @@ class LibrariesTest {
                     turns, done = 0, false
                     task { (turns += 1; sleep 0) until done }
                     before = turns
-                    [H2O::Redis.new.disconnected?, H2O::Store.get(1), H2O::ACL::Rules]
+                    [H2O::Redis.new.disconnected?, H2O::Store.get(1), H2O::AccessRules]
                     done = true
                     [unloaded, turns - before]""")).isEqualTo("[true, 0]");
             assertThat(sandbox.eval("['127.0.0.1', nil].map { H2O.client_address('REMOTE_ADDR' => _1,"
