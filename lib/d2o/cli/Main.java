@@ -23,7 +23,7 @@ import picocli.CommandLine.Spec;
         name = "d2o",
         description = "An HTTP server that you script in Ruby.",
         versionProvider = VersionReport.class,
-        subcommands = {ReloadCommand.class, SpecCommand.class},
+        subcommands = {ExplainCommand.class, ReloadCommand.class, SpecCommand.class},
         sortOptions = false,
         exitCodeOnInvalidInput = ExitCode.USAGE,
         exitCodeOnExecutionException = ExitCode.SOFTWARE)

@@ -2,7 +2,7 @@ package d2o.config;
 
 import static java.util.stream.Collectors.joining;
 
-import d2o.config.Directive.Phase;
+import d2o.config.Provenance.Use;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -10,13 +10,6 @@ import java.util.Map;
 
 /** The directives that a config may use, by each of their names. */
 final class DirectiveRegistry {
-    private record Use(Directive directive, Node.Entry entry) {
-        /** Of two settings the later counts, so a merged one goes before the key that overrides it. */
-        boolean keepsItsPlace() {
-            return !entry.overridden() || directive.phase() == Phase.CONTENT;
-        }
-    }
-
     private final Map<String, Directive> byName = new LinkedHashMap<>();
 
     DirectiveRegistry(List<Feature> features) {
@@ -43,6 +36,7 @@ final class DirectiveRegistry {
     }
 
     private static void run(Use use, Scope scope) {
+        scope.append(Provenance.USES, use);
         int known = scope.handlers().size();
         use.directive().action().accept(use.entry().value(), scope);
         if (scope.level() != Level.PATH) return;

@@ -4,6 +4,7 @@ import d2o.config.Directive.Phase;
 import d2o.core.CoreSettings;
 import d2o.http.Authority;
 import java.util.List;
+import java.util.Optional;
 
 /** The directives that give a config its shape. */
 public final class StructureDirectives {
@@ -41,6 +42,7 @@ public final class StructureDirectives {
             Authority name = hostName(key);
             if (global.hasHost(name)) throw key.error("the host \"" + name + "\" is defined twice");
             List<Node.Entry> directives = directivesOf(host.value());
+            global.host(name).set(Provenance.HOST_KEY, Optional.of(key));
             global.host(name).apply(directives);
             if (directives.stream().noneMatch(entry -> entry.key().text().equals("paths"))) {
                 throw key.error("the host \"" + name + "\" has no \"paths\"");
@@ -69,6 +71,7 @@ public final class StructureDirectives {
             if (!key.isEmpty() && !key.startsWith("/")) {
                 host.notice(path.key(), "the path \"" + key + "\" matches no request: it does not start with a slash");
             }
+            host.path(key).set(Provenance.PATH_KEY, Optional.of(path.key()));
             host.path(key)
                     .apply(path.value().oneOrMany().stream()
                             .flatMap(mapping -> directivesOf(mapping).stream())

@@ -40,7 +40,7 @@ public final class Router {
     }
 
     /** The host for a client's request. */
-    Host hostFor(Request request) {
+    public Host hostFor(Request request) {
         if (onlyOne) return fallback;
         Host host = find(candidates, request);
         return host == null ? fallback : host;
