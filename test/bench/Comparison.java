@@ -9,16 +9,26 @@ import java.util.List;
 import java.util.Map;
 
 /** Puts the same load on d2o and on its peers in turn, so that whatever else the machine does slows all alike. */
-public record Comparison(Rig rig, Subject d2o, Subject peer, String path) {
+public record Comparison(Rig rig, Subject d2o, Subject peer, String path, Browsers browsers) {
     private static final int ROUND_SECONDS = 2;
+
+    /** Every request is a bare GET of {@code path}. */
+    public Comparison(Rig rig, Subject d2o, Subject peer, String path) {
+        this(rig, d2o, peer, path, null);
+    }
+
+    /** For {@link Load#HTTP1} alone. */
+    public Comparison(Rig rig, Subject d2o, Subject peer, Browsers browsers) {
+        this(rig, d2o, peer, "/", browsers);
+    }
 
     private record Round(double rate, double busy) {}
 
     /** Every load comes before any is measured, as a server compiled for one protocol alone would look too good. */
     public Comparison warmUp(Load... loads) {
         for (Load load : loads) {
-            d2o.warmUp(load, path, rig.size(60, 1));
-            load.run(peer.url(path), 1);
+            d2o.warmUp(load, path, rig.size(60, 1), options());
+            load.run(peer.url(path), 1, options());
         }
         return this;
     }
@@ -33,8 +43,9 @@ public record Comparison(Rig rig, Subject d2o, Subject peer, String path) {
      * Reports the ratio of the median rates against {@code target}.
      *
      * @param others servers that can do the same work, and that the target does not refer to
+     * @return the peer's rate
      */
-    public void measure(Report report, String what, double target, Load load, Subject... others) {
+    public double measure(Report report, String what, double target, Load load, Subject... others) {
         Map<Subject, List<Round>> rounds = new LinkedHashMap<>();
         for (Subject server : List.of(d2o, peer)) rounds.put(server, new ArrayList<>());
         for (Subject server : others) rounds.put(server, new ArrayList<>());
@@ -47,11 +58,24 @@ public record Comparison(Rig rig, Subject d2o, Subject peer, String path) {
         Map<Subject, Double> rates = new LinkedHashMap<>();
         rounds.forEach((server, results) -> rates.put(server, summarise(report, server, results)));
         report.ratio(what, peer.name(), rates.get(d2o) / rates.get(peer), target);
+        return rates.get(peer);
     }
 
     private void requireTheSameAnswer(Load load, Subject server) {
-        Reply expected = Curl.get(load.protocol(), peer.url(path));
-        Reply reply = Curl.get(load.protocol(), server.url(path));
+        List<Reply> expected = sample(load, peer);
+        List<Reply> replies = sample(load, server);
+        for (int i = 0; i < expected.size(); i++) requireTheSame(expected.get(i), replies.get(i), server);
+    }
+
+    private List<Reply> sample(Load load, Subject server) {
+        return browsers == null ? List.of(Curl.get(load.protocol(), server.url(path))) : browsers.sample(server);
+    }
+
+    private String[] options() {
+        return browsers == null ? new String[0] : browsers.wrkOptions();
+    }
+
+    private void requireTheSame(Reply expected, Reply reply, Subject server) {
         if (expected.status() != 200 || reply.status() != 200 || !Arrays.equals(expected.bytes(), reply.bytes())) {
             throw new IllegalStateException("expected the same 200 from %s and %s, got:\n%s\nand:\n%s"
                     .formatted(peer.name(), server.name(), expected, reply));
@@ -61,7 +85,7 @@ public record Comparison(Rig rig, Subject d2o, Subject peer, String path) {
     private Round measure(Load load, Subject server) {
         long cpuBefore = server.cpuTime().toNanos();
         long start = System.nanoTime();
-        double rate = load.run(server.url(path), ROUND_SECONDS);
+        double rate = load.run(server.url(path), ROUND_SECONDS, options());
         if (rate == 0) throw new IllegalStateException(server.name() + " gave no 2xx:\n" + server.log());
         return new Round(rate, (double) (server.cpuTime().toNanos() - cpuBefore) / (System.nanoTime() - start));
     }

@@ -57,11 +57,11 @@ public final class Subject implements AutoCloseable {
     }
 
     /** Sends load until the JVM's compilers, which share the server's core, have next to nothing left to do. */
-    public void warmUp(Load load, String path, int maxSeconds) {
+    public void warmUp(Load load, String path, int maxSeconds, String... options) {
         int step = Math.min(3, maxSeconds);
         for (int spent = 0; spent < maxSeconds; spent += step) {
             Duration before = ProcessStatus.compilerTime(program.pid());
-            load.run(url(path), step);
+            load.run(url(path), step, options);
             if (ProcessStatus.compilerTime(program.pid()).minus(before).toMillis() < 30L * step) return;
         }
     }

@@ -100,6 +100,7 @@ public final class Workloads implements AutoCloseable {
                 }
                 location /proxy/ { proxy_pass http://backend/; }
                 location /files/ { root FOLDER; }
+                %4$s
               }
             }
             """;
@@ -117,8 +118,16 @@ public final class Workloads implements AutoCloseable {
 
     /** This nginx speaks HTTP/1.1 or h2c on a port, but not both. */
     public Subject nginx(Rig rig, Load load) {
+        return nginx(rig, load, "");
+    }
+
+    public String backendUrl() {
+        return backend.url("/");
+    }
+
+    public Subject nginx(Rig rig, Load load, String moreLocations) {
         return rig.server("nginx", 1, port -> {
-            String config = NGINX.formatted(port, load == Load.H2C ? "http2" : "", backend.port());
+            String config = NGINX.formatted(port, load == Load.H2C ? "http2" : "", backend.port(), moreLocations);
             String file = "" + folder.write("nginx-" + port + ".conf", config.replace("FOLDER", "" + folder.path()));
             return List.of("/usr/sbin/nginx", "-e", "stderr", "-c", file);
         });

@@ -21,7 +21,7 @@ public final class RubyJoins implements Scenario {
                 var nginx = work.nginx(rig, Load.HTTP1)) {
             new Comparison(rig, d2o, h2o, Workloads.JOIN)
                     .warmUp(Load.HTTP1)
-                    .measure(report, "Ruby joins three calls", 4, Load.HTTP1, nginx);
+                    .measure(report, "Ruby joins three calls", 6, Load.HTTP1, nginx);
         }
     }
 }

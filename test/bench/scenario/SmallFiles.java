@@ -23,7 +23,7 @@ public final class SmallFiles implements Scenario {
             var tiny = new Comparison(rig, d2o, h2o, Workloads.TINY_FILE).warmUp(Load.H2C);
             var small = new Comparison(rig, d2o, h2o, Workloads.SMALL_FILE).warmUp(Load.H2C);
             tiny.measure(report, "6-byte file, h2c", 0.8, Load.H2C, nginx, nghttpd);
-            small.measure(report, "4,096-byte file, h2c", 1, Load.H2C, nginx, nghttpd);
+            small.measure(report, "4,096-byte file, h2c", 1.3, Load.H2C, nginx, nghttpd);
         }
     }
 }

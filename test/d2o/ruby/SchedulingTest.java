@@ -49,7 +49,7 @@ class SchedulingTest {
               query = env["QUERY_STRING"]
               case env["PATH_INFO"]
               when "/idle" then H2O::EventStream.open { sleep }
-              when "/stalled" then http_request("BACKEND").join
+              when "/stalled" then H2O.cancel_if_client_leaves || http_request("BACKEND").join
               when "/tasks"
                 gate = Queue.new
                 started = 0
@@ -176,7 +176,7 @@ class SchedulingTest {
                 s = HTTP2::Server.new(port: PORT, server_host: "127.0.0.1", tls: false, callback: true,
                                       document_root: "FOLDER")
                 s.set_map_to_storage_cb do
-                  s.location("^/idle$") { s.set_content_cb { sleep } }
+                  s.location("^/idle$") { s.set_content_cb { H2O.cancel_if_client_leaves || sleep } }
                   s.location("^/ping$") { s.set_content_cb { s.rputs "pong" } }
                 end
                 s.run
