@@ -2,7 +2,7 @@ package d2o.dial;
 
 import java.io.FileNotFoundException;
 
-/** Puts the failure of a connection into words. */
+/** Describes why a connection failed. */
 public final class Causes {
     private Causes() {}
 

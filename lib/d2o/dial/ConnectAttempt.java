@@ -36,7 +36,7 @@ import javax.net.ssl.SSLEngine;
 import javax.net.ssl.SSLParameters;
 import org.jspecify.annotations.Nullable;
 
-/** Makes one connection: the look-up, a race between the addresses (RFC 8305, 5), the preamble, TLS, the greeting. */
+/** Makes one connection: the look-up, a race between the addresses (RFC 8305, 5), the preamble, TLS, the protocol. */
 public final class ConnectAttempt<T> {
     @SuppressWarnings("serial")
     public static final class ProhibitedException extends IOException {
@@ -55,22 +55,22 @@ public final class ConnectAttempt<T> {
     private final ClientTlsContexts contexts;
     private final Endpoint endpoint;
     private final Duration attemptDelay;
-    private final Function<Channel, Future<T>> greeter;
+    private final Function<Channel, Future<T>> initializer;
     private final Promise<T> result;
     private final Deadline nextAttempt;
     private final Queue<SocketAddress> untried = new ArrayDeque<>(2);
     private final List<Channel> attempts = new ArrayList<>(1);
     private @Nullable SslContext tls;
 
-    /** @param greeter starts the protocol on a channel that is connected and secured */
+    /** @param initializer starts the protocol on a channel that is connected and secured */
     ConnectAttempt(
             Loop loop,
             Resolver resolver,
             ClientTlsContexts contexts,
             Endpoint endpoint,
             Duration attemptDelay,
-            Function<Channel, Future<T>> greeter) {
-        this.greeter = greeter;
+            Function<Channel, Future<T>> initializer) {
+        this.initializer = initializer;
         this.loop = loop;
         this.resolver = resolver;
         this.contexts = contexts;
@@ -174,16 +174,16 @@ public final class ConnectAttempt<T> {
         if (!endpoint.preamble().isEmpty()) {
             channel.writeAndFlush(Unpooled.copiedBuffer(endpoint.preamble(), ISO_8859_1));
         }
-        if (tls == null) greet(channel);
-        else shakeHands(channel, tls);
+        if (tls == null) initialize(channel);
+        else startTls(channel, tls);
     }
 
-    private void shakeHands(Channel channel, SslContext context) {
+    private void startTls(Channel channel, SslContext context) {
         SslHandler handler;
         try {
             handler = context.newHandler(
                     channel.alloc(), endpoint.tlsName(), endpoint.address().port());
-            nameServer(handler.engine(), endpoint.tlsName());
+            setServerName(handler.engine(), endpoint.tlsName());
         } catch (IllegalArgumentException e) {
             result.tryFailure(e); // Not a name that TLS can carry.
             return;
@@ -200,16 +200,16 @@ public final class ConnectAttempt<T> {
         after(handler.handshakeFuture(), _ -> {
             channel.pipeline().remove(errors);
             channel.attr(TLS).set(Negotiated.by(handler, began));
-            greet(channel);
+            initialize(channel);
         });
     }
 
-    private void greet(Channel channel) {
-        after(greeter.apply(channel), result::trySuccess);
+    private void initialize(Channel channel) {
+        after(initializer.apply(channel), result::trySuccess);
     }
 
     /** Left alone, the engine sends no SNI for a name without a dot, which is how most containers are named. */
-    private static void nameServer(SSLEngine engine, String name) {
+    private static void setServerName(SSLEngine engine, String name) {
         if (name.contains(".") || !name.matches("[a-z0-9-]+")) return;
         SSLParameters parameters = engine.getSSLParameters();
         parameters.setServerNames(List.of(new SNIHostName(name)));

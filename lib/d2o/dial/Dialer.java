@@ -39,10 +39,10 @@ public final class Dialer implements Service {
         return connect(loop, endpoint, DEFAULT_ATTEMPT_DELAY, loop.eventLoop()::newSucceededFuture);
     }
 
-    /** @param greeter starts the protocol on a channel that is connected and secured */
+    /** @param initializer starts the protocol on a channel that is connected and secured */
     public <T> Future<T> connect(
-            Loop loop, Endpoint endpoint, Duration attemptDelay, Function<Channel, Future<T>> greeter) {
-        return new ConnectAttempt<>(loop, resolvers.get(loop), tls, endpoint, attemptDelay, greeter).start();
+            Loop loop, Endpoint endpoint, Duration attemptDelay, Function<Channel, Future<T>> initializer) {
+        return new ConnectAttempt<>(loop, resolvers.get(loop), tls, endpoint, attemptDelay, initializer).start();
     }
 
     @Override

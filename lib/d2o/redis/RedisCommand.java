@@ -13,31 +13,31 @@ import java.util.concurrent.CompletableFuture;
 /**
  * One command and its outcome. Any thread may make one.
  *
- * @param words its name and arguments, as octets
+ * @param arguments octets, of which the first is the name
  * @param reply fails with a {@link RedisFailure}
  */
-public record RedisCommand(List<String> words, CompletableFuture<RedisReply> reply) {
+public record RedisCommand(List<String> arguments, CompletableFuture<RedisReply> reply) {
     private static final int OVERHEAD_BYTES = 256;
 
-    public RedisCommand(List<String> words) {
-        this(words, new CompletableFuture<>());
+    public RedisCommand(List<String> arguments) {
+        this(arguments, new CompletableFuture<>());
     }
 
-    public static RedisCommand of(String... words) {
-        return new RedisCommand(List.of(words));
+    public static RedisCommand of(String... arguments) {
+        return new RedisCommand(List.of(arguments));
     }
 
     String name() {
-        return words.getFirst().toLowerCase(Locale.ROOT);
+        return arguments.getFirst().toLowerCase(Locale.ROOT);
     }
 
     /** About how much memory it takes while it waits. */
-    long weight() {
-        return OVERHEAD_BYTES + words.stream().mapToLong(String::length).sum();
+    long estimatedBytes() {
+        return OVERHEAD_BYTES + arguments.stream().mapToLong(String::length).sum();
     }
 
     RedisMessage toMessage() {
-        return new ArrayRedisMessage(words.stream()
+        return new ArrayRedisMessage(arguments.stream()
                 .<RedisMessage>map(
                         word -> new FullBulkStringRedisMessage(Unpooled.wrappedBuffer(word.getBytes(ISO_8859_1))))
                 .toList());

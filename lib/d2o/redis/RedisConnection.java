@@ -15,7 +15,7 @@ public final class RedisConnection {
     private final RedisSockets sockets;
     private final Loop loop;
     private RedisOptions options;
-    private @Nullable RedisSocket link;
+    private @Nullable RedisSocket socket;
     private @Nullable Transaction interrupted;
 
     public RedisConnection(RedisSockets sockets, Loop loop, RedisOptions options) {
@@ -25,8 +25,8 @@ public final class RedisConnection {
     }
 
     public void send(RedisCommand command) {
-        RedisSocket usable = usableLink();
-        if (interrupted != null && interrupted.claims(command)) {
+        RedisSocket usable = usableSocket();
+        if (interrupted != null && interrupted.includes(command)) {
             command.reply().completeExceptionally(failure("the connection was lost during this transaction"));
             return;
         }
@@ -38,17 +38,17 @@ public final class RedisConnection {
 
     /** Returns null if no socket can be had. */
     public @Nullable RedisSocket connect() {
-        if (usableLink() == null) link = sockets.open(loop, options);
-        return link;
+        if (usableSocket() == null) socket = sockets.open(loop, options);
+        return socket;
     }
 
     public boolean isConnected() {
-        return usableLink() != null;
+        return usableSocket() != null;
     }
 
     /** Commands that were already sent still get their replies. */
     public void disconnect() {
-        if (link != null) link.retire();
+        if (socket != null) socket.retire();
     }
 
     /** The database for later sockets. */
@@ -56,15 +56,15 @@ public final class RedisConnection {
         options = options.withDb(db);
     }
 
-    public SubscriberQueue newInbox(List<Topic> topics) {
-        return new SubscriberQueue(topics.size(), inbox -> {
-            leave(topics, inbox);
-            inbox.fail(failure("the subscriber fell more than " + (SubscriberQueue.MAX_BYTES >> 20) + " MiB behind"));
+    public SubscriberQueue newSubscriberQueue(List<Topic> topics) {
+        return new SubscriberQueue(topics.size(), queue -> {
+            removeSubscriber(topics, queue);
+            queue.fail(failure("the subscriber fell more than " + (SubscriberQueue.MAX_BYTES >> 20) + " MiB behind"));
         });
     }
 
-    /** Sends a command for each topic, so that each has exactly one reply. The outcome is a refusal, or any other. */
-    public void subscribe(List<Topic> topics, SubscriberQueue inbox, CompletableFuture<RedisReply> outcome) {
+    /** Sends a command for each topic, so that each has exactly one reply. The outcome is the first error, or the last reply. */
+    public void subscribe(List<Topic> topics, SubscriberQueue queue, CompletableFuture<RedisReply> outcome) {
         RedisSocket usable = connect();
         if (usable == null) {
             outcome.completeExceptionally(tooManySockets());
@@ -74,17 +74,17 @@ public final class RedisConnection {
             RedisCommand command = topic.subscribe();
             command.reply().whenComplete((reply, failure) -> {
                 if (failure != null) outcome.completeExceptionally(failure);
-                else if (reply instanceof RedisReply.Refusal || topic.equals(topics.getLast())) outcome.complete(reply);
-                if (reply instanceof RedisReply.Refusal) leave(topics, inbox);
+                else if (reply instanceof RedisReply.ErrorReply || topic.equals(topics.getLast())) outcome.complete(reply);
+                if (reply instanceof RedisReply.ErrorReply) removeSubscriber(topics, queue);
             });
-            usable.subscriptions.add(topic, inbox);
+            usable.subscriptions.add(topic, queue);
             usable.send(command);
         }
     }
 
     /** @param names none means all channels, or all patterns */
     public void unsubscribe(boolean patterns, List<String> names) {
-        RedisSocket usable = usableLink();
+        RedisSocket usable = usableSocket();
         if (usable == null) return;
         List<Topic> topics = names.isEmpty()
                 ? usable.subscriptions.topics(patterns)
@@ -96,25 +96,25 @@ public final class RedisConnection {
 
     private void rememberDb(RedisCommand select, RedisReply reply) {
         if (reply.equals(new RedisReply.Text("OK")))
-            useDb(Integer.parseInt(select.words().getLast()));
+            useDb(Integer.parseInt(select.arguments().getLast()));
     }
 
-    private void leave(List<Topic> topics, SubscriberQueue inbox) {
-        RedisSocket usable = usableLink();
+    private void removeSubscriber(List<Topic> topics, SubscriberQueue queue) {
+        RedisSocket usable = usableSocket();
         if (usable == null) return;
         for (Topic topic : topics) {
-            if (usable.subscriptions.remove(topic, inbox)) usable.send(topic.unsubscribe());
+            if (usable.subscriptions.remove(topic, queue)) usable.send(topic.unsubscribe());
         }
     }
 
-    private @Nullable RedisSocket usableLink() {
-        if (link == null) return null;
-        if (link.takesCommands()) {
-            sockets.touch(loop, link);
-            return link;
+    private @Nullable RedisSocket usableSocket() {
+        if (socket == null) return null;
+        if (socket.takesCommands()) {
+            sockets.touch(loop, socket);
+            return socket;
         }
-        if (link.transaction.isOpen()) interrupted = link.transaction;
-        link = null;
+        if (socket.transaction.isOpen()) interrupted = socket.transaction;
+        socket = null;
         return null;
     }
 

@@ -23,13 +23,13 @@ public sealed interface RedisReply {
     record Nil() implements RedisReply {}
 
     /** An error reply. */
-    record Refusal(String message) implements RedisReply {}
+    record ErrorReply(String message) implements RedisReply {}
 
     /** Borrows {@code message}. */
     static RedisReply of(RedisMessage message) {
         return switch (message) {
             case SimpleStringRedisMessage status -> new Text(Octets.of(status.content()));
-            case ErrorRedisMessage error -> new Refusal(error.content());
+            case ErrorRedisMessage error -> new ErrorReply(error.content());
             case IntegerRedisMessage number -> new Int(number.value());
             case FullBulkStringRedisMessage bulk ->
                 bulk.isNull() ? new Nil() : new Text(bulk.content().toString(ISO_8859_1));

@@ -77,9 +77,9 @@ public final class RedisSocket {
             command.reply().completeExceptionally(failure(Kind.CONNECTION, "connection closed"));
             return;
         }
-        transaction.note(command);
+        transaction.track(command);
         boolean overloaded = waitingBytes > MAX_WAITING_BYTES;
-        waitingBytes += command.weight();
+        waitingBytes += command.estimatedBytes();
         if (ready && !overloaded) write(command);
         else held.add(command);
         // To drop this command alone would let those after it run without it.
@@ -114,22 +114,22 @@ public final class RedisSocket {
                 .addLast(
                         new FlushConsolidationHandler(COMMANDS_IN_A_FLUSH, true),
                         new RedisEncoder(),
-                        new Meter(),
+                        new ReplySizeLimit(),
                         new RedisDecoder(),
                         new RedisBulkStringAggregator(),
                         new RedisArrayAggregator(MAX_REPLY_ITEMS, MAX_REPLY_DEPTH),
                         new Reader());
         cancelTimer();
         if (!options.credentials().isEmpty()) {
-            greet(new RedisCommand(Stream.concat(Stream.of("AUTH"), options.credentials().stream())
+            writeHandshake(new RedisCommand(Stream.concat(Stream.of("AUTH"), options.credentials().stream())
                     .toList()));
         }
-        if (options.db() != 0) greet(RedisCommand.of("SELECT", Integer.toString(options.db())));
+        if (options.db() != 0) writeHandshake(RedisCommand.of("SELECT", Integer.toString(options.db())));
         if (sent.isEmpty()) becomeReady();
     }
 
-    private void greet(RedisCommand command) {
-        waitingBytes += command.weight();
+    private void writeHandshake(RedisCommand command) {
+        waitingBytes += command.estimatedBytes();
         write(command);
     }
 
@@ -159,16 +159,16 @@ public final class RedisSocket {
         if (closed || subscriptions.deliver(reply)) return;
         Sent answered = sent.poll();
         if (answered == null) {
-            // Redis explains itself unasked when it turns a client away.
-            if (reply instanceof RedisReply.Refusal(String why)) fail(Kind.CONNECTION, why);
+            // Redis sends an error unasked when it refuses a client.
+            if (reply instanceof RedisReply.ErrorReply(String why)) fail(Kind.CONNECTION, why);
             else fail(Kind.PROTOCOL, "a reply to no command");
             return;
         }
-        waitingBytes -= answered.command().weight();
+        waitingBytes -= answered.command().estimatedBytes();
         if (ready) {
-            subscriptions.note(answered.command(), reply);
+            subscriptions.track(answered.command(), reply);
             answered.command().reply().complete(reply);
-        } else if (reply instanceof RedisReply.Refusal(String why)) {
+        } else if (reply instanceof RedisReply.ErrorReply(String why)) {
             close(failure(Kind.CONNECTION, why), command -> command.reply().complete(reply));
         } else if (sent.isEmpty()) {
             becomeReady();
@@ -176,7 +176,7 @@ public final class RedisSocket {
         if (retired) retire();
     }
 
-    /** Completing a command can run its Fiber at once, so this link is put out of reach first. */
+    /** Completing a command can run its Fiber at once, so this socket is put out of reach first. */
     private void close(RedisFailure cause, Consumer<RedisCommand> finish) {
         if (closed) return;
         closed = true;
@@ -211,7 +211,7 @@ public final class RedisSocket {
     }
 
     /** Netty takes 512 MiB for each string of a reply, which is more than many a server has. */
-    private final class Meter extends ChannelInboundHandlerAdapter {
+    private final class ReplySizeLimit extends ChannelInboundHandlerAdapter {
         @Override
         public void channelRead(ChannelHandlerContext ctx, Object bytes) {
             replyBytes += ((ByteBuf) bytes).readableBytes();

@@ -14,9 +14,9 @@ import org.jspecify.annotations.Nullable;
 /** Bounds and closes one config's sockets to Redis, even if a script makes a client for each request and drops it. */
 public final class RedisSockets implements Service {
     /** Past this many on a loop, each new one closes the idle one that was used longest ago. */
-    private static final int KEPT = 64;
+    private static final int MAX_BEFORE_EVICTION = 64;
 
-    private static final int LIMIT = 4096;
+    private static final int MAX_OPEN = 4096;
 
     private final Dialer dialer;
 
@@ -36,23 +36,23 @@ public final class RedisSockets implements Service {
     /** Returns null at the limit. */
     @Nullable
     RedisSocket open(Loop loop, RedisOptions options) {
-        SequencedSet<RedisSocket> links = open.get(loop);
-        if (links.size() >= KEPT) {
-            links.stream().filter(RedisSocket::isIdle).findFirst().ifPresent(RedisSocket::retire);
+        SequencedSet<RedisSocket> sockets = open.get(loop);
+        if (sockets.size() >= MAX_BEFORE_EVICTION) {
+            sockets.stream().filter(RedisSocket::isIdle).findFirst().ifPresent(RedisSocket::retire);
         }
-        if (links.size() >= LIMIT) return null;
-        RedisSocket link = new RedisSocket(loop, options, links::remove);
-        links.add(link);
-        link.open(dialer.connect(loop, options.address()));
-        return link;
+        if (sockets.size() >= MAX_OPEN) return null;
+        RedisSocket socket = new RedisSocket(loop, options, sockets::remove);
+        sockets.add(socket);
+        socket.open(dialer.connect(loop, options.address()));
+        return socket;
     }
 
-    void touch(Loop loop, RedisSocket link) {
-        open.get(loop).addLast(link);
+    void touch(Loop loop, RedisSocket socket) {
+        open.get(loop).addLast(socket);
     }
 
     @Override
     public void close() {
-        open.forEach(links -> List.copyOf(links).forEach(link -> link.fail(Kind.CONNECTION, "the server is stopping")));
+        open.forEach(sockets -> List.copyOf(sockets).forEach(socket -> socket.fail(Kind.CONNECTION, "the server is stopping")));
     }
 }

@@ -12,7 +12,7 @@ public final class SubscriberQueue {
     private static final int OVERHEAD_BYTES = 128;
 
     public record Message(String channel, String content) {
-        long weight() {
+        long estimatedBytes() {
             return (long) OVERHEAD_BYTES + channel.length() + content.length();
         }
     }
@@ -32,7 +32,7 @@ public final class SubscriberQueue {
     /** Gives the reader the next message. After the last it gets nothing, or the failure that ended the stream. */
     public void read(CompletableFuture<Optional<Message>> reader) {
         readers.add(reader);
-        serve();
+        dispatch();
     }
 
     /** An interrupted reader loses no message, even one that had just reached it. */
@@ -41,9 +41,9 @@ public final class SubscriberQueue {
         if (readers.remove(reader) || reader.isCompletedExceptionally()) return;
         reader.join().ifPresent(message -> {
             messages.addFirst(message);
-            bytes += message.weight();
+            bytes += message.estimatedBytes();
         });
-        serve();
+        dispatch();
     }
 
     void put(Message message) {
@@ -52,24 +52,24 @@ public final class SubscriberQueue {
             return;
         }
         messages.add(message);
-        bytes += message.weight();
-        serve();
+        bytes += message.estimatedBytes();
+        dispatch();
     }
 
     void topicEnded() {
         topics--;
-        serve();
+        dispatch();
     }
 
     void fail(RedisFailure cause) {
         if (failure == null) failure = cause;
-        serve();
+        dispatch();
     }
 
-    private void serve() {
+    private void dispatch() {
         while (!readers.isEmpty() && (!messages.isEmpty() || failure != null || topics == 0)) {
             Message next = messages.poll();
-            if (next != null) bytes -= next.weight();
+            if (next != null) bytes -= next.estimatedBytes();
             if (next == null && failure != null) readers.remove().completeExceptionally(failure);
             else readers.remove().complete(Optional.ofNullable(next));
         }

@@ -21,37 +21,37 @@ public final class Subscriptions {
         }
     }
 
-    private final Map<Topic, List<SubscriberQueue>> inboxes = new HashMap<>();
+    private final Map<Topic, List<SubscriberQueue>> queues = new HashMap<>();
 
     /** Only while Redis counts a subscription can an Array be a message, and not the reply to a command. */
     private boolean subscribed;
 
     boolean isEmpty() {
-        return inboxes.isEmpty();
+        return queues.isEmpty();
     }
 
     List<Topic> topics(boolean patterns) {
-        return inboxes.keySet().stream()
+        return queues.keySet().stream()
                 .filter(topic -> topic.pattern() == patterns)
                 .toList();
     }
 
-    void add(Topic topic, SubscriberQueue inbox) {
-        inboxes.computeIfAbsent(topic, _ -> new ArrayList<>()).add(inbox);
+    void add(Topic topic, SubscriberQueue queue) {
+        queues.computeIfAbsent(topic, _ -> new ArrayList<>()).add(queue);
     }
 
     void remove(Topic topic) {
-        List<SubscriberQueue> removed = inboxes.remove(topic);
+        List<SubscriberQueue> removed = queues.remove(topic);
         if (removed != null) removed.forEach(SubscriberQueue::topicEnded);
     }
 
     /** Returns whether the topic has lost its last listener. */
-    boolean remove(Topic topic, SubscriberQueue inbox) {
-        List<SubscriberQueue> listening = inboxes.get(topic);
-        return listening != null && listening.remove(inbox) && listening.isEmpty() && inboxes.remove(topic) != null;
+    boolean remove(Topic topic, SubscriberQueue queue) {
+        List<SubscriberQueue> listening = queues.get(topic);
+        return listening != null && listening.remove(queue) && listening.isEmpty() && queues.remove(topic) != null;
     }
 
-    void note(RedisCommand command, RedisReply reply) {
+    void track(RedisCommand command, RedisReply reply) {
         if (reply instanceof Array(List<RedisReply> items)
                 && command.name().endsWith("subscribe")
                 && items.size() == 3
@@ -70,8 +70,8 @@ public final class Subscriptions {
                 && items.get(items.size() - 2) instanceof Text(String channel)
                 && items.getLast() instanceof Text(String content)) {
             SubscriberQueue.Message message = new SubscriberQueue.Message(channel, content);
-            List.copyOf(inboxes.getOrDefault(new Topic(pattern, name), List.of()))
-                    .forEach(inbox -> inbox.put(message));
+            List.copyOf(queues.getOrDefault(new Topic(pattern, name), List.of()))
+                    .forEach(queue -> queue.put(message));
             return true;
         }
         return false;
@@ -79,8 +79,8 @@ public final class Subscriptions {
 
     void fail(RedisFailure failure) {
         List<SubscriberQueue> all =
-                inboxes.values().stream().flatMap(List::stream).toList();
-        inboxes.clear();
-        all.forEach(inbox -> inbox.fail(failure));
+                queues.values().stream().flatMap(List::stream).toList();
+        queues.clear();
+        all.forEach(queue -> queue.fail(failure));
     }
 }

@@ -8,7 +8,7 @@ final class Transaction {
     private boolean watching;
     private boolean queueing;
 
-    void note(RedisCommand command) {
+    void track(RedisCommand command) {
         switch (command.name()) {
             case "watch" -> watching = true;
             case "unwatch" -> watching &= queueing;
@@ -26,13 +26,13 @@ final class Transaction {
     }
 
     /** Whether the command belongs to this transaction, whose socket is gone. */
-    boolean claims(RedisCommand command) {
+    boolean includes(RedisCommand command) {
         if (!queueing && command.name().equals("watch")) {
             watching = false; // The script starts over.
             return false;
         }
-        boolean claimed = queueing || (watching && command.name().equals("multi"));
-        if (claimed || command.name().equals("unwatch")) note(command);
-        return claimed;
+        boolean included = queueing || (watching && command.name().equals("multi"));
+        if (included || command.name().equals("unwatch")) track(command);
+        return included;
     }
 }

@@ -7,8 +7,8 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Entries by their last use, without a lock. A use only stamps the entry, which moves once it has come to the front.
- * Caffeine's own policy does not serve here, as it turns away a new entry in favour of popular ones.
+ * Entries by their last use, without a lock. A use only sets the time of the entry, which moves once it has come to the front.
+ * Caffeine's own policy does not serve here, as it rejects a new entry in favour of popular ones.
  */
 public final class EvictionOrder {
     private final AtomicLong clock = new AtomicLong();

@@ -21,7 +21,7 @@ import java.util.HexFormat;
 import java.util.List;
 import javax.security.auth.x500.X500Principal;
 
-/** Makes keys, requests and stand-in certificates. BouncyCastle could, but would clash with JRuby's own copy. */
+/** Makes keys, requests and placeholder certificates. BouncyCastle could, but would clash with JRuby's own copy. */
 public final class Pkix {
     private static final int INTEGER = 0x02;
     private static final int UTC_TIME = 0x17;

@@ -63,7 +63,7 @@ public final class ServerTlsOptions {
         this.node = node;
         this.identities = keyring == null ? identities(ssl, scope) : List.of();
         this.clientCaFile =
-                ssl.get("client-ca-file").map(file -> needed(file, scope)).orElse(null);
+                ssl.get("client-ca-file").map(file -> declared(file, scope)).orElse(null);
         this.versions = TlsVersions.range(ssl);
         this.cipherSuite = ssl.get("cipher-suite").map(Node::scalar).orElse(null);
         this.cipherString = cipherSuite == null ? "" : cipherString(cipherSuite);
@@ -158,10 +158,10 @@ public final class ServerTlsOptions {
 
     private static Identity.Source identity(Attributes pair, Scope scope) {
         return new Identity.Files(
-                needed(pair.require("certificate-file"), scope), needed(pair.require("key-file"), scope));
+                declared(pair.require("certificate-file"), scope), declared(pair.require("key-file"), scope));
     }
 
-    private static Node needed(Node file, Scope scope) {
+    private static Node declared(Node file, Scope scope) {
         scope.declare(PrivilegedAction.toRead(file.scalar().path()));
         return file;
     }

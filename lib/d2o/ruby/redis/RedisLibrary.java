@@ -104,8 +104,8 @@ public final class RedisLibrary {
         }
 
         @JRubyMethod
-        public IRubyObject submit(ThreadContext context, IRubyObject words) {
-            RedisCommand command = new RedisCommand(octets(words));
+        public IRubyObject submit(ThreadContext context, IRubyObject arguments) {
+            RedisCommand command = new RedisCommand(octets(arguments));
             Waits.post(context, loop, () -> connection.send(command));
             return new Pending(pendingClass, command.reply(), name);
         }
@@ -117,11 +117,11 @@ public final class RedisLibrary {
                     .distinct()
                     .map(each -> new Topic(patterns.isTrue(), each))
                     .toList();
-            SubscriberQueue inbox = connection.newInbox(topics);
+            SubscriberQueue queue = connection.newSubscriberQueue(topics);
             CompletableFuture<RedisReply> outcome = new CompletableFuture<>();
-            Waits.post(context, loop, () -> connection.subscribe(topics, inbox, outcome));
+            Waits.post(context, loop, () -> connection.subscribe(topics, queue, outcome));
             return Create.newArray(
-                    context, new Pending(pendingClass, outcome, name), new Stream(streamClass, loop, inbox, name));
+                    context, new Pending(pendingClass, outcome, name), new Stream(streamClass, loop, queue, name));
         }
 
         @JRubyMethod
@@ -185,7 +185,7 @@ public final class RedisLibrary {
                 case RedisReply.Text(String octets) -> RubyStrings.text(context.runtime, octets);
                 case RedisReply.Int(long value) -> asFixnum(context, value);
                 case RedisReply.Nil() -> context.nil;
-                case RedisReply.Refusal(String message) -> onError.yield(context, Create.newString(context, message));
+                case RedisReply.ErrorReply(String message) -> onError.yield(context, Create.newString(context, message));
                 case RedisReply.Array(List<RedisReply> items) ->
                     Create.newArray(
                             context,
@@ -199,13 +199,13 @@ public final class RedisLibrary {
     @SuppressWarnings("serial")
     public static final class Stream extends RubyObject {
         private final Loop loop;
-        private final SubscriberQueue inbox;
+        private final SubscriberQueue queue;
         private final String redis;
 
-        private Stream(RubyClass type, Loop loop, SubscriberQueue inbox, String redis) {
+        private Stream(RubyClass type, Loop loop, SubscriberQueue queue, String redis) {
             super(type.getRuntime(), type);
             this.loop = loop;
-            this.inbox = inbox;
+            this.queue = queue;
             this.redis = redis;
         }
 
@@ -223,11 +223,11 @@ public final class RedisLibrary {
 
         private Optional<SubscriberQueue.Message> next(ThreadContext context) {
             CompletableFuture<Optional<SubscriberQueue.Message>> reader = new CompletableFuture<>();
-            Waits.post(context, loop, () -> inbox.read(reader));
+            Waits.post(context, loop, () -> queue.read(reader));
             try {
                 return await(context, reader, "a message from " + redis);
             } catch (RuntimeException e) {
-                Waits.post(context, loop, () -> inbox.withdraw(reader));
+                Waits.post(context, loop, () -> queue.withdraw(reader));
                 throw e;
             }
         }

@@ -91,7 +91,7 @@ final class RedisBackend implements StoreBackend {
     public OptionalLong increment(ThreadContext context, String key, long by, @Nullable Duration ttl) {
         RedisReply reply =
                 ask(context, RedisCommand.of("EVAL", INCREMENT, "1", values + key, Long.toString(by), term(ttl)));
-        if (reply instanceof RedisReply.Refusal(String why)
+        if (reply instanceof RedisReply.ErrorReply(String why)
                 && (why.contains("not an integer") || why.contains("overflow"))) {
             return OptionalLong.empty();
         }
@@ -146,10 +146,10 @@ final class RedisBackend implements StoreBackend {
     }
 
     private static RedisCommand setting(@Nullable Duration ttl, String... arguments) {
-        List<String> words = new ArrayList<>(List.of(arguments));
-        words.addFirst("SET");
-        if (ttl != null) words.addAll(List.of("PX", milliseconds(ttl)));
-        return new RedisCommand(words);
+        List<String> all = new ArrayList<>(List.of(arguments));
+        all.addFirst("SET");
+        if (ttl != null) all.addAll(List.of("PX", milliseconds(ttl)));
+        return new RedisCommand(all);
     }
 
     private static String milliseconds(Duration duration) {
@@ -178,7 +178,7 @@ final class RedisBackend implements StoreBackend {
     }
 
     private RedisReply accepted(RedisReply reply) {
-        if (reply instanceof RedisReply.Refusal(String why)) {
+        if (reply instanceof RedisReply.ErrorReply(String why)) {
             if (why.contains("WRONGTYPE")) throw StoreFailure.unreadable("the entry is not a Redis string");
             // A full or read-only Redis refuses only some commands, so the log would flap if this counted as an outage.
             throw StoreFailure.unavailable(options + ": " + why);

@@ -41,19 +41,19 @@ final class SingleFlight {
 
     private final ConcurrentMap<String, Flight> open = new ConcurrentHashMap<>();
 
-    /** @param patience how long to wait for another's run of the block, before that counts as failed */
+    /** @param maxWait how long to wait for another's run of the block, before that counts as failed */
     record Fetch(
-            StoreBackend backend, String key, @Nullable Duration ttl, Duration patience, Supplier<String> compute) {}
+            StoreBackend backend, String key, @Nullable Duration ttl, Duration maxWait, Supplier<String> compute) {}
 
     String fetch(ThreadContext context, Fetch fetch) {
         String stored = fetch.backend().get(context, fetch.key());
         if (stored != null) return stored;
-        long deadline = System.nanoTime() + fetch.patience().toNanos();
+        long deadline = System.nanoTime() + fetch.maxWait().toNanos();
         Flight own = new Flight(Thread.currentThread(), new CompletableFuture<>(), new AtomicReference<>());
         boolean takesOutdated = false;
         int failures = 0;
         for (Flight other = join(fetch.key(), own); !other.equals(own); other = after(other, fetch.key(), own)) {
-            Outcome outcome = follow(context, other, fetch.patience());
+            Outcome outcome = follow(context, other, fetch.maxWait());
             if (outcome instanceof Value(String text, boolean outdated) && (!outdated || takesOutdated)) return text;
             open.remove(fetch.key(), other); // Nobody must wait again for a leader that is stuck.
             if (outcome instanceof Failed(String reason) && ++failures == MAX_FAILURES) {
@@ -84,11 +84,11 @@ final class SingleFlight {
         return next;
     }
 
-    private static Outcome follow(ThreadContext context, Flight flight, Duration patience) {
+    private static Outcome follow(ThreadContext context, Flight flight, Duration maxWait) {
         if (flight.leader().equals(Thread.currentThread())) {
             throw Error.argumentError(context, "H2O::Store.fetch was called for a key inside its own block");
         }
-        return await(context, flight.outcome().copy(), patience, new Failed("it took longer than the wait allows"));
+        return await(context, flight.outcome().copy(), maxWait, new Failed("it took longer than the wait allows"));
     }
 
     private String lead(ThreadContext context, Fetch fetch, Flight own, long deadline) {
@@ -114,7 +114,7 @@ final class SingleFlight {
         String holder = Long.toHexString(ThreadLocalRandom.current().nextLong());
         try {
             while (true) {
-                boolean leased = backend.lease(context, fetch.key(), holder, fetch.patience());
+                boolean leased = backend.lease(context, fetch.key(), holder, fetch.maxWait());
                 // The last leader may have finished since the first look.
                 String stored = backend.get(context, fetch.key());
                 if (stored != null) return new Value(stored, false);

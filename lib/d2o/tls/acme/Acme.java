@@ -57,19 +57,19 @@ public final class Acme implements Service {
 
     @Override
     public void check() {
-        options.terms(Privileges.OWN);
+        options.issuance(Privileges.OWN);
         options.storage().check(user);
     }
 
     @Override
     public void start(Platform platform) {
-        IssuanceOptions terms = options.terms(platform.privileges());
+        IssuanceOptions issuance = options.issuance(platform.privileges());
         AcmeStorage storage = options.storage();
         storage.prepare(user);
         Renewers renewers = Renewers.of(platform);
         // Not sooner: the storage is the user's, so root must neither trust what is in it nor leave files there.
         platform.whenServing(() -> {
-            for (String name : names) subscriptions.add(renewers.subscribe(name, terms, storage, keyring));
+            for (String name : names) subscriptions.add(renewers.subscribe(name, issuance, storage, keyring));
             CertificateWatcher.of(platform).checkNow();
         });
     }
@@ -96,19 +96,19 @@ public final class Acme implements Service {
     }
 
     private static List<String> namesToCertify(Node where, Scope global) {
-        List<String> wanting = global.hostNames().stream()
+        List<String> withoutCertificate = global.hostNames().stream()
                 .filter(name -> Keyring.isNeededBy(global.host(name)))
                 .map(Authority::host)
                 .distinct()
                 .toList();
-        if (wanting.isEmpty()) global.notice(where, "acme has nothing to do: no host needs a certificate");
+        if (withoutCertificate.isEmpty()) global.notice(where, "acme has nothing to do: no host needs a certificate");
         List<String> names = new ArrayList<>();
-        for (String name : wanting) {
+        for (String name : withoutCertificate) {
             if (CERTIFIABLE.matcher(name).matches()) names.add(name);
             else global.notice(where, "acme gets no certificate for \"" + name + "\", which is not a full domain name");
         }
-        if (names.isEmpty() && !wanting.isEmpty()) {
-            throw where.error("no certificate can be ordered for " + String.join(", ", wanting))
+        if (names.isEmpty() && !withoutCertificate.isEmpty()) {
+            throw where.error("no certificate can be ordered for " + String.join(", ", withoutCertificate))
                     .withHint("name a host in full, such as \"example.com\"")
                     .in("acme");
         }

@@ -52,7 +52,7 @@ record AcmeOptions(
     }
 
     /** Reads the {@code ca-file}. */
-    IssuanceOptions terms(Privileges privileges) {
+    IssuanceOptions issuance(Privileges privileges) {
         try {
             return new IssuanceOptions(
                     directory,

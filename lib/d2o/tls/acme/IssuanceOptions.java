@@ -7,7 +7,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How to deal with an authority. While two configs have equal terms, a reload disturbs nothing.
+ * How to deal with an authority. While two configs have equal options, a reload disturbs nothing.
  *
  * @param roots what the directory's own certificate may chain to; if empty, the JDK's
  */

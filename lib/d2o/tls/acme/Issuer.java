@@ -45,21 +45,21 @@ final class Issuer {
     private static final int ORDER_TIMEOUT_MINUTES = 5;
     private static final Duration FIRST_POLL = Duration.ofMillis(100);
 
-    private final IssuanceOptions terms;
+    private final IssuanceOptions options;
     private final AcmeStorage storage;
     private final Challenges challenges;
-    private final Lock turn;
+    private final Lock orderLock;
 
-    Issuer(IssuanceOptions terms, AcmeStorage storage, Challenges challenges, Lock turn) {
-        this.terms = terms;
+    Issuer(IssuanceOptions options, AcmeStorage storage, Challenges challenges, Lock orderLock) {
+        this.options = options;
         this.storage = storage;
         this.challenges = challenges;
-        this.turn = turn;
+        this.orderLock = orderLock;
     }
 
     /** Blocks until there is a certificate, for a new key. */
     Identity issue(String name) throws AcmeFailure, InterruptedException {
-        turn.lockInterruptibly();
+        orderLock.lockInterruptibly();
         var over = new CompletableFuture<Void>();
         try {
             Instant deadline = Instant.now().plus(ORDER_TIMEOUT_MINUTES, ChronoUnit.MINUTES);
@@ -73,7 +73,7 @@ final class Issuer {
             throw failure(e.getCause() == null ? e : e.getCause());
         } finally {
             over.complete(null);
-            turn.unlock();
+            orderLock.unlock();
         }
     }
 
@@ -85,8 +85,8 @@ final class Issuer {
             storage.saveAccountKeys(keys);
         }
         AccountBuilder account = new AccountBuilder().useKeyPair(keys).agreeToTermsOfService();
-        if (terms.email() != null) account.addEmail(terms.email());
-        return account.createLogin(new Session(terms.directory(), new GenericAcmeProvider() {
+        if (options.email() != null) account.addEmail(options.email());
+        return account.createLogin(new Session(options.directory(), new GenericAcmeProvider() {
             @Override
             public HttpClient createHttpClient(NetworkSettings settings) {
                 return http;
@@ -98,11 +98,11 @@ final class Issuer {
             throws AcmeException, AcmeFailure, GeneralSecurityException, InterruptedException {
         Order order = login.newOrder().domain(name).create();
         for (Authorization authorization : order.getAuthorizations()) {
-            if (authorization.getStatus() != Status.VALID) prove(authorization, deadline);
+            if (authorization.getStatus() != Status.VALID) authorize(authorization, deadline);
         }
         if (outcome(order, deadline) != Status.READY) throw refusal(order.getError());
         KeyPair keys = Pkix.newKeys();
-        awaitTurn(submit(login, order, Pkix.request(name, keys)), deadline);
+        sleepUntil(submit(login, order, Pkix.request(name, keys)), deadline);
         order.fetch();
         if (outcome(order, deadline) != Status.VALID) throw refusal(order.getError());
         Identity identity =
@@ -113,7 +113,7 @@ final class Issuer {
         return identity;
     }
 
-    private void prove(Authorization authorization, Instant deadline)
+    private void authorize(Authorization authorization, Instant deadline)
             throws AcmeException, AcmeFailure, InterruptedException {
         Http01Challenge challenge = authorization
                 .findChallenge(Http01Challenge.class)
@@ -143,13 +143,13 @@ final class Issuer {
         Optional<Instant> retryAfter = Optional.empty();
         while (resource.getStatus() == Status.PENDING || resource.getStatus() == Status.PROCESSING) {
             Instant soonest = Instant.now().plus(backoff.next());
-            awaitTurn(retryAfter.filter(soonest::isBefore).orElse(soonest), deadline);
+            sleepUntil(retryAfter.filter(soonest::isBefore).orElse(soonest), deadline);
             retryAfter = resource.fetch();
         }
         return resource.getStatus();
     }
 
-    private static void awaitTurn(Instant next, Instant deadline) throws AcmeFailure, InterruptedException {
+    private static void sleepUntil(Instant next, Instant deadline) throws AcmeFailure, InterruptedException {
         if (next.isAfter(deadline)) {
             throw new AcmeFailure("the authority takes more than " + ORDER_TIMEOUT_MINUTES + " minutes");
         }
@@ -157,10 +157,10 @@ final class Issuer {
     }
 
     private SSLContext trust() throws GeneralSecurityException, IOException {
-        if (terms.roots().isEmpty()) return SSLContext.getDefault();
+        if (options.roots().isEmpty()) return SSLContext.getDefault();
         KeyStore roots = KeyStore.getInstance(KeyStore.getDefaultType());
         roots.load(null, null);
-        for (X509Certificate root : terms.roots()) roots.setCertificateEntry("root " + roots.size(), root);
+        for (X509Certificate root : options.roots()) roots.setCertificateEntry("root " + roots.size(), root);
         TrustManagerFactory factory = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
         factory.init(roots);
         SSLContext context = SSLContext.getInstance("TLS");
@@ -183,7 +183,7 @@ final class Issuer {
                                 .truncatedTo(ChronoUnit.SECONDS)
                                 .plusSeconds(1));
             case AcmeNetworkException network ->
-                new AcmeFailure("cannot reach " + terms.directory() + ": " + networkReason(network));
+                new AcmeFailure("cannot reach " + options.directory() + ": " + networkReason(network));
             default -> new AcmeFailure(cause.getMessage() == null ? cause.toString() : cause.getMessage());
         };
     }

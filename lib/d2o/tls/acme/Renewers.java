@@ -18,7 +18,7 @@ final class Renewers {
         void cancel();
     }
 
-    private record Key(String name, IssuanceOptions terms, Path storage) {}
+    private record Key(String name, IssuanceOptions options, Path storage) {}
 
     private final Platform platform;
     private final Challenges challenges = new Challenges();
@@ -40,11 +40,11 @@ final class Renewers {
     }
 
     /** A stored certificate is in {@code keyring} when this returns. */
-    synchronized Subscription subscribe(String name, IssuanceOptions terms, AcmeStorage storage, Keyring keyring) {
-        Key key = new Key(name, terms, storage.folder());
+    synchronized Subscription subscribe(String name, IssuanceOptions options, AcmeStorage storage, Keyring keyring) {
+        Key key = new Key(name, options, storage.folder());
         Renewer renewer = running.computeIfAbsent(key, _ -> {
-            Issuer issuer = new Issuer(terms, storage, challenges, oneOrderAtATime);
-            return Renewer.start(name, issuer, storage, new Backoff(terms.firstRetry()), platform);
+            Issuer issuer = new Issuer(options, storage, challenges, oneOrderAtATime);
+            return Renewer.start(name, issuer, storage, new Backoff(options.firstRetry()), platform);
         });
         renewer.add(keyring);
         return () -> cancel(key, renewer, keyring);
