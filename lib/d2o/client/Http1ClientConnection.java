@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 
 import d2o.codec.Http1Encoder;
 import d2o.dial.Causes;
+import d2o.dial.ResolvedName;
 import d2o.http.Body;
 import d2o.http.Headers;
 import d2o.http.Request;
@@ -77,7 +78,7 @@ final class Http1ClientConnection extends ChannelInboundHandlerAdapter implement
 
     @Override
     public boolean hasRoom() {
-        return call == null && reusable && channel.isActive();
+        return call == null && reusable && channel.isActive() && !ResolvedName.hasMoved(channel);
     }
 
     @Override

@@ -3,6 +3,7 @@ package d2o.client;
 import static io.netty.handler.codec.http2.Http2CodecUtil.MAX_INITIAL_WINDOW_SIZE;
 
 import d2o.dial.Causes;
+import d2o.dial.ResolvedName;
 import d2o.loop.Deadline;
 import d2o.loop.Loop;
 import io.netty.buffer.ByteBuf;
@@ -87,7 +88,10 @@ final class Http2ClientConnection extends Http2ConnectionHandler implements Clie
 
     @Override
     public boolean hasRoom() {
-        return !retiring && channel.isActive() && connection().local().numActiveStreams() < capacity();
+        return !retiring
+                && channel.isActive()
+                && !ResolvedName.hasMoved(channel)
+                && connection().local().numActiveStreams() < capacity();
     }
 
     @Override

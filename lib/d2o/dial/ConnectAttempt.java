@@ -171,6 +171,7 @@ public final class ConnectAttempt<T> {
         if (result.isDone()) return;
         closeAttemptsBut(channel);
         attempts.add(channel);
+        ResolvedName.attach(channel, resolver, endpoint.address().bareHost());
         if (!endpoint.preamble().isEmpty()) {
             channel.writeAndFlush(Unpooled.copiedBuffer(endpoint.preamble(), ISO_8859_1));
         }

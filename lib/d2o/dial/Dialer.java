@@ -8,6 +8,7 @@ import d2o.loop.PerLoop;
 import io.netty.channel.Channel;
 import io.netty.util.concurrent.Future;
 import java.net.InetSocketAddress;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -22,7 +23,12 @@ public final class Dialer implements Service {
 
     /** @param nameServer null for those of the system */
     public Dialer(@Nullable InetSocketAddress nameServer) {
-        this.resolvers = new PerLoop<>(loop -> new Resolver(loop, nameServer));
+        this(nameServer, HostsFile.ofSystem());
+    }
+
+    public Dialer(@Nullable InetSocketAddress nameServer, Path hostsFile) {
+        HostsFile hosts = new HostsFile(hostsFile);
+        this.resolvers = new PerLoop<>(loop -> new Resolver(loop, nameServer, hosts));
     }
 
     /** The config's one dialer. Only for use while the config is being compiled. */
@@ -35,7 +41,13 @@ public final class Dialer implements Service {
      * future gives up, and nothing else limits the wait.
      */
     public Future<Channel> connect(Loop loop, Authority address) {
-        Endpoint endpoint = new Endpoint(address, null, "", 0, "", null);
+        return connect(loop, address, null);
+    }
+
+    /** As {@link #connect(Loop, Authority)}, and the TLS handshake is done unless {@code tls} is null. */
+    public Future<Channel> connect(Loop loop, Authority address, @Nullable ClientTlsOptions tls) {
+        String name = address.unixPath() == null ? address.bareHost() : "localhost";
+        Endpoint endpoint = new Endpoint(address, tls, tls == null ? "" : name, 0, "", null);
         return connect(loop, endpoint, DEFAULT_ATTEMPT_DELAY, loop.eventLoop()::newSucceededFuture);
     }
 

@@ -1,13 +1,10 @@
 package d2o.dial;
 
 import d2o.loop.Loop;
-import io.netty.resolver.dns.DefaultDnsCache;
-import io.netty.resolver.dns.DnsCache;
 import io.netty.resolver.dns.DnsNameResolver;
 import io.netty.resolver.dns.DnsNameResolverBuilder;
 import io.netty.resolver.dns.DnsNameResolverChannelStrategy;
 import io.netty.resolver.dns.NoopAuthoritativeDnsServerCache;
-import io.netty.resolver.dns.NoopDnsCnameCache;
 import io.netty.resolver.dns.SingletonDnsServerAddressStreamProvider;
 import io.netty.util.NetUtil;
 import io.netty.util.concurrent.Future;
@@ -15,26 +12,23 @@ import io.netty.util.concurrent.Promise;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
+import java.util.concurrent.Executors;
 import org.jspecify.annotations.Nullable;
 
 /** One loop's name look-ups: the hosts file, then DNS on the loop's own sockets. */
 final class Resolver {
-    private static final int MAX_CACHED_NAMES = 4096;
-    private static final int MAX_TTL_SECONDS = 3600;
-
     private final Loop loop;
     private final @Nullable InetSocketAddress nameServer;
-    private final DnsCache cache = new DefaultDnsCache(0, MAX_TTL_SECONDS, 0);
-    private final Set<String> cachedNames = new HashSet<>();
+    private final HostsFile hosts;
+    private final AddressCache cache = new AddressCache();
     private final Map<String, Future<List<InetAddress>>> pending = new HashMap<>();
     private @Nullable Future<DnsNameResolver> dns;
 
-    Resolver(Loop loop, @Nullable InetSocketAddress nameServer) {
+    Resolver(Loop loop, @Nullable InetSocketAddress nameServer, HostsFile hosts) {
         this.loop = loop;
+        this.hosts = hosts;
         this.nameServer = nameServer;
     }
 
@@ -45,14 +39,14 @@ final class Resolver {
         Future<List<InetAddress>> shared = pending.get(host);
         if (shared != null) return shared;
 
-        remember(host);
         Promise<List<InetAddress>> addresses = loop.eventLoop().newPromise();
         pending.put(host, addresses);
         addresses.addListener(_ -> pending.remove(host));
         Future<DnsNameResolver> built = dns();
         built.addListener(_ -> {
-            if (built.isSuccess()) lookUp(built.getNow(), host, addresses);
-            else addresses.setFailure(built.cause());
+            if (!built.isSuccess()) addresses.setFailure(built.cause());
+            else if (hosts.isFresh()) lookUp(built.getNow(), host, addresses);
+            else refreshHosts().addListener(_ -> lookUp(built.getNow(), host, addresses));
         });
         return addresses;
     }
@@ -65,21 +59,21 @@ final class Resolver {
         });
     }
 
-    private static void lookUp(DnsNameResolver dns, String host, Promise<List<InetAddress>> addresses) {
+    private Future<?> refreshHosts() {
+        return loop.offload(Executors.callable(hosts::refresh));
+    }
+
+    private void lookUp(DnsNameResolver dns, String host, Promise<List<InetAddress>> addresses) {
+        List<InetAddress> listed = hosts.addressesOf(host, dns.resolvedAddressTypes());
+        if (!listed.isEmpty()) {
+            addresses.setSuccess(listed);
+            return;
+        }
         try {
             dns.resolveAll(host, addresses);
         } catch (IllegalArgumentException e) {
             addresses.tryFailure(e); // Not a name that DNS can carry.
         }
-    }
-
-    /** Netty's cache has no bound of its own, and scripts and CONNECT requests may ask for any name. */
-    private void remember(String host) {
-        if (cachedNames.size() == MAX_CACHED_NAMES) {
-            cachedNames.clear();
-            cache.clear();
-        }
-        cachedNames.add(host);
     }
 
     /** Building it reads the system's files, and so happens off the loop. */
@@ -89,6 +83,7 @@ final class Resolver {
     }
 
     private DnsNameResolver build() {
+        hosts.refresh();
         DnsNameResolverBuilder builder = new DnsNameResolverBuilder(loop.eventLoop())
                 .datagramChannelFactory(loop.platform().io().udp())
                 .socketChannelFactory(loop.platform().io().tcp())
@@ -96,7 +91,8 @@ final class Resolver {
                 .datagramChannelStrategy(DnsNameResolverChannelStrategy.ChannelPerResolution)
                 .completeOncePreferredResolved(true)
                 .resolveCache(cache)
-                .cnameCache(NoopDnsCnameCache.INSTANCE)
+                .cnameCache(cache.cnameRecorder())
+                .hostsFileEntriesResolver((_, _) -> null)
                 .authoritativeDnsServerCache(NoopAuthoritativeDnsServerCache.INSTANCE);
         if (nameServer != null) {
             builder.nameServerProvider(new SingletonDnsServerAddressStreamProvider(nameServer))

@@ -33,6 +33,12 @@ final class NameServer extends SimpleChannelInboundHandler<DatagramDnsQuery> imp
     private final Channel channel = new NioDatagramChannel();
     private final List<String> addressQueries = new CopyOnWriteArrayList<>();
 
+    /**
+     * Where the CNAMEs alias.test and split.test lead, with a TTL of a second: blue (127.0.0.1) or green (127.0.0.2).
+     * The answer for split.test leaves the address to a second query.
+     */
+    volatile String aliasTarget = "blue";
+
     NameServer() {
         channel.pipeline().addLast(new DatagramDnsQueryDecoder(), new DatagramDnsResponseEncoder(), this);
         group.register(channel).syncUninterruptibly();
@@ -63,6 +69,15 @@ final class NameServer extends SimpleChannelInboundHandler<DatagramDnsQuery> imp
                         answer(response, name, DnsRecordType.A, new byte[] {127, 0, 0, last});
                 }
             }
+            case "alias.test", "split.test" -> {
+                String target = aliasTarget;
+                byte[] data = ((char) target.length() + target + "\4test\0").getBytes(US_ASCII);
+                response.addRecord(
+                        DnsSection.ANSWER,
+                        new DefaultDnsRawRecord(name, DnsRecordType.CNAME, 1, Unpooled.wrappedBuffer(data)));
+                if (name.equals("alias.test")) answerForTarget(response, question, target + ".test");
+            }
+            case "blue.test", "green.test" -> answerForTarget(response, question, name);
             case "empty.test" -> {}
             case "failing.test" -> response.setCode(DnsResponseCode.SERVFAIL);
             case "forged.test" -> answer(response, name, DnsRecordType.A, new byte[] {127, 0, 0, 1});
@@ -73,6 +88,12 @@ final class NameServer extends SimpleChannelInboundHandler<DatagramDnsQuery> imp
             default -> response.setCode(DnsResponseCode.NXDOMAIN);
         }
         context.writeAndFlush(response);
+    }
+
+    private static void answerForTarget(DatagramDnsResponse response, DnsQuestion question, String name) {
+        byte last = (byte) (name.equals("blue.test") ? 1 : 2);
+        if (question.type().equals(DnsRecordType.A))
+            answer(response, name, DnsRecordType.A, new byte[] {127, 0, 0, last});
     }
 
     private static void answer(DatagramDnsResponse response, String name, DnsRecordType type, byte[] data) {
