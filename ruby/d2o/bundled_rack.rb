@@ -6,6 +6,12 @@ module H2O
     module BundledRack
       FOLDER = "uri:classloader:/vendor/rack-2.2.20"
 
+      # Each file here stands before Rack's own of that name, loads it, and closes the holes that Rack has closed in it
+      # up to 2.2.24. No later Rack is published as a jar.
+      FIXES = "uri:classloader:/ruby/d2o/rack_fixes"
+
+      def self.require_original(feature) = require "#{FOLDER}/#{feature}"
+
       # Two versions must never mix, so it steps in only where there is no other.
       def self.provide(feature)
         return false unless feature.match?(%r{\Arack(\.rb\z|/|\z)})
@@ -13,7 +19,7 @@ module H2O
         return true if $LOAD_PATH.include?(FOLDER)
         return false if $LOAD_PATH.resolve_feature_path("rack") || Gem::Specification.find_all_by_name("rack").any?
 
-        $LOAD_PATH << FOLDER
+        $LOAD_PATH.push(FIXES, FOLDER)
       end
     end
   end
