@@ -216,6 +216,12 @@
       <version>0.9.7</version>
     </dependency>
     <dependency>
+      <!-- Certificate requests and DER, without BouncyCastle. -->
+      <groupId>org.wildfly.security</groupId>
+      <artifactId>wildfly-elytron-x500-cert</artifactId>
+      <version>2.9.4.Final</version>
+    </dependency>
+    <dependency>
       <groupId>org.jspecify</groupId>
       <artifactId>jspecify</artifactId>
       <version>1.0.1</version>
