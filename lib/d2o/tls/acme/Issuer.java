@@ -1,5 +1,6 @@
 package d2o.tls.acme;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MINUTES;
 
 import d2o.loop.Backoff;
@@ -7,6 +8,7 @@ import d2o.tls.Identity;
 import d2o.tls.Pkix;
 import java.io.IOException;
 import java.net.ConnectException;
+import java.net.URL;
 import java.net.http.HttpClient;
 import java.nio.channels.UnresolvedAddressException;
 import java.security.GeneralSecurityException;
@@ -21,6 +23,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.Lock;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManagerFactory;
+import org.jspecify.annotations.Nullable;
 import org.shredzone.acme4j.AccountBuilder;
 import org.shredzone.acme4j.Authorization;
 import org.shredzone.acme4j.Login;
@@ -31,24 +34,33 @@ import org.shredzone.acme4j.Session;
 import org.shredzone.acme4j.Status;
 import org.shredzone.acme4j.challenge.Http01Challenge;
 import org.shredzone.acme4j.connector.Connection;
-import org.shredzone.acme4j.connector.NetworkSettings;
 import org.shredzone.acme4j.exception.AcmeException;
 import org.shredzone.acme4j.exception.AcmeLazyLoadingException;
 import org.shredzone.acme4j.exception.AcmeNetworkException;
 import org.shredzone.acme4j.exception.AcmeProtocolException;
 import org.shredzone.acme4j.exception.AcmeRateLimitedException;
-import org.shredzone.acme4j.provider.GenericAcmeProvider;
+import org.shredzone.acme4j.exception.AcmeServerException;
 import org.shredzone.acme4j.toolbox.JSONBuilder;
 
-/** Takes an order through the protocol. It avoids the parts of acme4j that need BouncyCastle. */
+/**
+ * Takes the orders of one name through the protocol. Authorities ration certificates, so an order that was interrupted
+ * is resumed, with its key. This avoids the parts of acme4j that need BouncyCastle.
+ */
 final class Issuer {
     private static final int ORDER_TIMEOUT_MINUTES = 5;
     private static final Duration FIRST_POLL = Duration.ofMillis(100);
+
+    /** An order that cannot be finished in this time is replaced. That stays within five certificates a week. */
+    private static final Duration MAX_ORDER_AGE = Duration.ofDays(2);
+
+    private record OpenOrder(URL location, KeyPair keys, Instant expiry) {}
 
     private final IssuanceOptions options;
     private final AcmeStorage storage;
     private final Challenges challenges;
     private final Lock orderLock;
+    private @Nullable OpenOrder open;
+    private @Nullable String token;
 
     Issuer(IssuanceOptions options, AcmeStorage storage, Challenges challenges, Lock orderLock) {
         this.options = options;
@@ -66,19 +78,37 @@ final class Issuer {
             HttpClient http = HttpClient.newBuilder().sslContext(trust()).build();
             // acme4j sets no time limit on a response's content, and leaves some unread, which close() would wait for.
             over.orTimeout(ORDER_TIMEOUT_MINUTES, MINUTES).whenComplete((_, _) -> http.shutdownNow());
-            return order(logIn(http), name, deadline);
-        } catch (AcmeException | AcmeProtocolException | IOException | GeneralSecurityException e) {
-            throw failure(e);
-        } catch (AcmeLazyLoadingException e) {
-            throw failure(e.getCause() == null ? e : e.getCause());
+            return attempt(name, new AcmeTransport(http), deadline);
+        } catch (IOException | GeneralSecurityException e) {
+            throw new AcmeFailure(reason(e));
         } finally {
             over.complete(null);
             orderLock.unlock();
         }
     }
 
+    void forgetOrder() {
+        open = null;
+        if (token != null) challenges.close(token);
+        token = null;
+    }
+
+    private Identity attempt(String name, AcmeTransport transport, Instant deadline)
+            throws AcmeFailure, GeneralSecurityException, InterruptedException {
+        try {
+            Login login = logIn(transport);
+            Order order = resumeOrCreate(login, name);
+            return finish(login, order, name, requireNonNull(open).keys(), deadline);
+        } catch (AcmeException | AcmeProtocolException | AcmeLazyLoadingException e) {
+            Throwable cause = e instanceof AcmeLazyLoadingException && e.getCause() != null ? e.getCause() : e;
+            // Only the authority's own word ends an order, not the error page of something in front of it.
+            if (cause instanceof AcmeServerException && transport.wasRefusedForGood()) forgetOrder();
+            throw new AcmeFailure(reason(cause), transport.retryAfter());
+        }
+    }
+
     /** The key is the account: for one that it knows, the authority makes no other (RFC 8555, 7.3.1). */
-    private Login logIn(HttpClient http) throws AcmeException, AcmeFailure, GeneralSecurityException {
+    private Login logIn(AcmeTransport transport) throws AcmeException, AcmeFailure, GeneralSecurityException {
         KeyPair keys = storage.accountKeys().orElse(null);
         if (keys == null) {
             keys = Pkix.newKeys();
@@ -86,30 +116,39 @@ final class Issuer {
         }
         AccountBuilder account = new AccountBuilder().useKeyPair(keys).agreeToTermsOfService();
         if (options.email() != null) account.addEmail(options.email());
-        return account.createLogin(new Session(options.directory(), new GenericAcmeProvider() {
-            @Override
-            public HttpClient createHttpClient(NetworkSettings settings) {
-                return http;
-            }
-        }));
+        return account.createLogin(new Session(options.directory(), transport));
     }
 
-    private Identity order(Login login, String name, Instant deadline)
-            throws AcmeException, AcmeFailure, GeneralSecurityException, InterruptedException {
-        Order order = login.newOrder().domain(name).create();
-        for (Authorization authorization : order.getAuthorizations()) {
-            if (authorization.getStatus() != Status.VALID) authorize(authorization, deadline);
+    private Order resumeOrCreate(Login login, String name) throws AcmeException, GeneralSecurityException {
+        if (open != null && Instant.now().isBefore(open.expiry())) {
+            Order order = login.bindOrder(open.location());
+            order.fetch();
+            if (order.getStatus() != Status.INVALID) return order;
         }
-        if (outcome(order, deadline) != Status.READY) throw refusal(order.getError());
-        KeyPair keys = Pkix.newKeys();
-        sleepUntil(submit(login, order, Pkix.request(name, keys)), deadline);
-        order.fetch();
+        forgetOrder();
+        Order order = login.newOrder().domain(name).create();
+        open = new OpenOrder(order.getLocation(), Pkix.newKeys(), Instant.now().plus(MAX_ORDER_AGE));
+        return order;
+    }
+
+    /** Goes on from whichever state the order is in (RFC 8555, 7.1.6). */
+    private Identity finish(Login login, Order order, String name, KeyPair keys, Instant deadline)
+            throws AcmeException, AcmeFailure, GeneralSecurityException, InterruptedException {
+        if (order.getStatus() == Status.PENDING) {
+            for (Authorization authorization : order.getAuthorizations()) {
+                if (authorization.getStatus() != Status.VALID) authorize(authorization, deadline);
+            }
+        }
+        if (outcome(order, deadline) == Status.READY) {
+            sleepUntil(submit(login, order, Pkix.request(name, keys)), deadline);
+            order.fetch();
+        }
         if (outcome(order, deadline) != Status.VALID) throw refusal(order.getError());
         Identity identity =
                 new Identity(keys.getPrivate(), order.getCertificate().getCertificateChain());
-        if (identity.chain().isEmpty() || !identity.isPair()) {
-            throw new AcmeFailure("the authority sent no certificate for our key");
-        }
+        if (identity.chain().isEmpty()) throw new AcmeFailure("the authority sent no certificate");
+        forgetOrder();
+        if (!identity.isPair()) throw new AcmeFailure("the authority sent no certificate for our key");
         return identity;
     }
 
@@ -118,14 +157,11 @@ final class Issuer {
         Http01Challenge challenge = authorization
                 .findChallenge(Http01Challenge.class)
                 .orElseThrow(() -> new AcmeFailure("the authority offers no http-01 challenge"));
-        String token = challenge.getToken();
+        // It stays open after an interruption, as the authority may be validating it.
+        token = challenge.getToken();
         challenges.open(token, challenge.getAuthorization());
-        try {
-            if (challenge.getStatus() == Status.PENDING) challenge.trigger();
-            if (outcome(challenge, deadline) != Status.VALID) throw refusal(challenge.getError());
-        } finally {
-            challenges.close(token);
-        }
+        if (challenge.getStatus() == Status.PENDING) challenge.trigger();
+        if (outcome(challenge, deadline) != Status.VALID) throw refusal(challenge.getError());
     }
 
     /** Returns when to ask again (RFC 8555, 7.4). A call of {@code Order.execute} does not compile without BouncyCastle. */
@@ -151,7 +187,11 @@ final class Issuer {
 
     private static void sleepUntil(Instant next, Instant deadline) throws AcmeFailure, InterruptedException {
         if (next.isAfter(deadline)) {
-            throw new AcmeFailure("the authority takes more than " + ORDER_TIMEOUT_MINUTES + " minutes");
+            throw new AcmeFailure(
+                    "the authority takes more than " + ORDER_TIMEOUT_MINUTES + " minutes",
+                    Duration.between(Instant.now(), next)
+                            .truncatedTo(ChronoUnit.SECONDS)
+                            .plusSeconds(1));
         }
         Thread.sleep(Duration.between(Instant.now(), next));
     }
@@ -168,23 +208,17 @@ final class Issuer {
         return context;
     }
 
-    private static AcmeFailure refusal(Optional<Problem> problem) {
+    /** The order has failed, so the next attempt makes a new one. */
+    private AcmeFailure refusal(Optional<Problem> problem) {
+        forgetOrder();
         return new AcmeFailure(problem.map(Problem::toString).orElse("the authority refused, and gave no reason"));
     }
 
-    private AcmeFailure failure(Throwable cause) {
+    private String reason(Throwable cause) {
         return switch (cause) {
-            case AcmeRateLimitedException limited ->
-                new AcmeFailure(
-                        limited.getProblem().toString(),
-                        limited.getRetryAfter()
-                                .map(until -> Duration.between(Instant.now(), until))
-                                .orElse(Duration.ZERO)
-                                .truncatedTo(ChronoUnit.SECONDS)
-                                .plusSeconds(1));
-            case AcmeNetworkException network ->
-                new AcmeFailure("cannot reach " + options.directory() + ": " + networkReason(network));
-            default -> new AcmeFailure(cause.getMessage() == null ? cause.toString() : cause.getMessage());
+            case AcmeRateLimitedException limited -> limited.getProblem().toString();
+            case AcmeNetworkException network -> "cannot reach " + options.directory() + ": " + networkReason(network);
+            default -> cause.getMessage() == null ? cause.toString() : cause.getMessage();
         };
     }
 

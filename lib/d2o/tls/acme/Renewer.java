@@ -89,6 +89,8 @@ final class Renewer {
             while (!stopped) Thread.sleep(step());
         } catch (InterruptedException _) {
             // No config wants this name any more.
+        } finally {
+            issuer.forgetOrder();
         }
     }
 

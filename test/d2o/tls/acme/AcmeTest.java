@@ -34,7 +34,7 @@ class AcmeTest {
         try (var server = TestServer.withConfig(rig.config("0.1", "one.test", "two.test", "*.wild.test"))) {
             server.awaitLog("cannot obtain the certificate for one.test: cannot reach https://127.0.0.1:");
             assertThat(server.get(HTTP1, "/").status()).isEqualTo(302);
-            assertThat(isStandIn(rig.served("one.test"))).isTrue();
+            assertThat(isPlaceholder(rig.served("one.test"))).isTrue();
 
             try (var pebble = rig.startPebble(NINETY_DAYS)) {
                 server.awaitLog("obtained a certificate for one.test");
@@ -92,7 +92,7 @@ class AcmeTest {
             server.reloadWithConfig(rig.config("60", "one.test"));
             server.awaitLog("obtained a certificate for one.test");
             X509Certificate first = rig.served("one.test");
-            assertThat(isStandIn(first)).isFalse();
+            assertThat(isPlaceholder(first)).isFalse();
 
             server.reloadWithConfig(rig.config("30", "one.test", "two.test"));
             assertThat(rig.served("one.test")).isEqualTo(first);
@@ -122,6 +122,45 @@ class AcmeTest {
             assertThat(server.errorLog())
                     .containsSubsequence("again in 0.1s", "again in 0.2s", "again in 0.4s")
                     .contains("cannot obtain the certificate for one.test", Challenges.PREFIX, "connection refused");
+        }
+    }
+
+    /** The front fails once at each step, and at the finalization only after the authority has acted. */
+    @Test
+    void anInterruptedOrderIsResumedWithItsKeyAfterTheTimeThatTheAuthorityAsksFor() {
+        int behind = Programs.freePort();
+        String front = """
+                num-threads: 1
+                listen: {host: 127.0.0.1, port: %d, ssl: {certificate-file: %s, key-file: %s}}
+                proxy.ssl.verify-peer: OFF
+                hosts:
+                  default:
+                    paths:
+                      /:
+                        mruby.handler: |
+                          faults = { "authZ" => [403, {}], "chalZ" => [502, {}], "finalize-order" => [500, {}],
+                                     "certZ" => [503, { "retry-after" => "2" }] }
+                          lambda do |env|
+                            response = H2O.next.call(env)
+                            fault = faults.delete(env["PATH_INFO"].split("/")[1])
+                            fault ? [*fault, ["trouble"]] : response
+                          end
+                        proxy.reverse.url: https://127.0.0.1:%d/
+                        proxy.preserve-host: ON
+                """.formatted(
+                        rig.authorityPort,
+                        Certificates.localhost().certificate(),
+                        Certificates.localhost().key(),
+                        behind);
+        try (var pebble = new Pebble(behind, rig.port, NINETY_DAYS);
+                var _ = TestServer.withConfig(front);
+                var server = TestServer.withConfig(rig.config("0.01", "one.test"))) {
+            server.awaitLog("obtained a certificate for one.test");
+            assertThat(server.errorLog())
+                    .containsSubsequence("HTTP 403", "HTTP 502", "HTTP 500")
+                    .containsPattern("HTTP 503; trying again in [12]s");
+            assertThat(pebble.orders()).isEqualTo(1);
+            assertThat(rig.verifiedStatus(H2, "one.test", pebble)).isEqualTo(302);
         }
     }
 
@@ -222,7 +261,7 @@ class AcmeTest {
         }
     }
 
-    private static boolean isStandIn(X509Certificate certificate) {
+    private static boolean isPlaceholder(X509Certificate certificate) {
         return certificate.getSubjectX500Principal().getName().contains("no certificate for this name yet");
     }
 
