@@ -17,15 +17,15 @@ module H2O
     attr_reader :host, :port, :db, :username, :password, :connect_timeout, :command_timeout
 
     def initialize(options = {})
+      options = parse_url(options[:url]).merge(options.compact) if options[:url]
       @host = options[:host] || "127.0.0.1"
       @port = options[:port] || 6379
       @db = db_number(options[:db] || 0)
       @username, @password = options.values_at(:username, :password)
       @connect_timeout, @command_timeout = %i[connect_timeout command_timeout].map do |name|
-        Options.seconds(name, options[name] || options[:timeout] || 5)
+        seconds(name, options[name] || options[:timeout] || 5)
       end
-      credentials = password ? [*username, password] : []
-      @connection = Native::Redis::Connection.to(authority, credentials, db, connect_timeout, command_timeout)
+      @connection = new_connection(tls_files(options))
     end
 
     def connect = @connection.connect
@@ -73,6 +73,22 @@ module H2O
     def inspect = "#<#{self.class} #{authority} db=#{db}>"
 
     private
+
+    def new_connection(tls_files)
+      credentials = password ? [*username, password] : []
+      Native::Redis::Connection.to(authority, credentials, db, connect_timeout, command_timeout, tls_files)
+    end
+
+    def parse_url(url) = %i[ssl host port username password db].zip(Native::Redis::Connection.parse_url(url.to_s)).to_h
+
+    # Nil for cleartext. A script that names a file counts on TLS, so it must not go without.
+    def tls_files(options)
+      files = options.values_at(:ca_file, :certificate_file, :key_file)
+      return files.map { _1 && File.expand_path(_1) } if options[:ssl]
+      raise ArgumentError, "certificates and keys need ssl: true, or a rediss:// URL" if files.any?
+    end
+
+    def seconds(name, value) = Options.seconds(name, (value.is_a?(String) && Float(value, exception: false)) || value)
 
     def authority
       name = host.to_s

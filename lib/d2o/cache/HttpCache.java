@@ -59,7 +59,7 @@ public final class HttpCache implements Service, StatusReporter {
         RedisLocation location = global.get(RedisLocation.SETTING).orElse(null);
         if (location == null) return;
         PurgeLog.Position position = platform.lasting(PurgeLog.Position.class, PurgeLog.Position::new);
-        purgeLog = new PurgeLog(redis, location, position, store);
+        purgeLog = new PurgeLog(redis, location.options(platform.privileges(), 0), location.prefix(), position, store);
         if (position.isInUse()) purgeLog.follow(platform.loops().getFirst());
     }
 

@@ -8,9 +8,9 @@ import d2o.loop.Loop;
 import d2o.loop.PerLoop;
 import d2o.redis.RedisCommand;
 import d2o.redis.RedisConnection;
+import d2o.redis.RedisOptions;
 import d2o.redis.RedisReply;
 import d2o.redis.RedisSockets;
-import d2o.store.RedisLocation;
 import d2o.store.StoreFailure;
 import java.time.Duration;
 import java.util.List;
@@ -42,7 +42,7 @@ final class PurgeLog {
     }
 
     private final RedisSockets sockets;
-    private final RedisLocation location;
+    private final RedisOptions options;
     private final String stream;
     private final Position position;
     private final CacheStore store;
@@ -50,13 +50,13 @@ final class PurgeLog {
     private final AtomicBoolean following = new AtomicBoolean();
     private volatile boolean closed;
 
-    PurgeLog(RedisSockets sockets, RedisLocation location, Position position, CacheStore store) {
+    PurgeLog(RedisSockets sockets, RedisOptions options, String prefix, Position position, CacheStore store) {
         this.sockets = sockets;
-        this.location = location;
-        this.stream = location.prefix() + "cache:purges";
+        this.options = options;
+        this.stream = prefix + "cache:purges";
         this.position = position;
         this.store = store;
-        this.writers = new PerLoop<>(loop -> new RedisConnection(sockets, loop, location.options()));
+        this.writers = new PerLoop<>(loop -> new RedisConnection(sockets, loop, options));
     }
 
     /** Call it on {@code loop}. The future fails with a {@link StoreFailure}. */
@@ -84,7 +84,7 @@ final class PurgeLog {
         RedisCommand command = RedisCommand.of(words);
         connection.send(command);
         return command.reply().thenApply(reply -> {
-            if (reply instanceof RedisReply.Refusal(String message)) throw StoreFailure.unavailable(message);
+            if (reply instanceof RedisReply.ErrorReply(String message)) throw StoreFailure.unavailable(message);
             return reply;
         });
     }
@@ -108,7 +108,7 @@ final class PurgeLog {
 
         Follower(Loop loop) {
             this.loop = loop;
-            this.connection = new RedisConnection(sockets, loop, location.options());
+            this.connection = new RedisConnection(sockets, loop, options);
         }
 
         void poll() {
@@ -130,7 +130,7 @@ final class PurgeLog {
 
         private CompletableFuture<?> readAfter(String id) {
             // A reply within the timeout shows that the connection still lives.
-            long wait = Math.max(1, location.options().commandTimeout().toMillis() / 2);
+            long wait = Math.max(1, options.commandTimeout().toMillis() / 2);
             return send(connection, "XREAD", "COUNT", "256", "BLOCK", "" + wait, "STREAMS", stream, id)
                     .thenCompose(reply -> items(reply).isEmpty()
                             ? CompletableFuture.completedFuture(0)

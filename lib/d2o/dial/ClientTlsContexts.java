@@ -1,6 +1,7 @@
 package d2o.dial;
 
 import d2o.loop.Loop;
+import d2o.tls.Identity;
 import io.netty.handler.ssl.ApplicationProtocolConfig;
 import io.netty.handler.ssl.ApplicationProtocolConfig.Protocol;
 import io.netty.handler.ssl.ApplicationProtocolConfig.SelectedListenerFailureBehavior;
@@ -39,6 +40,8 @@ final class ClientTlsContexts {
                 .sessionCacheSize(Math.max(1, options.sessionCache().capacity()));
         if (options.verifyPeer()) options.trust().configure(builder);
         else builder.trustManager(InsecureTrustManagerFactory.INSTANCE);
+        Identity identity = options.identity();
+        if (identity != null) builder.keyManager(identity.key(), identity.chain());
         if (key.offersHttp2()) {
             builder.applicationProtocolConfig(new ApplicationProtocolConfig(
                     Protocol.ALPN,

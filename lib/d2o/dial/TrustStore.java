@@ -17,7 +17,7 @@ public final class TrustStore {
 
     private final List<X509Certificate> roots;
 
-    private TrustStore(List<X509Certificate> roots) {
+    public TrustStore(List<X509Certificate> roots) {
         this.roots = roots;
     }
 

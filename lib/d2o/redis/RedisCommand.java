@@ -27,6 +27,11 @@ public record RedisCommand(List<String> arguments, CompletableFuture<RedisReply>
         return new RedisCommand(List.of(arguments));
     }
 
+    /** Whether it asks Redis to wait, as BLPOP does. */
+    public boolean blocks() {
+        return BlockingCommands.waitOf(this).isPositive();
+    }
+
     String name() {
         return arguments.getFirst().toLowerCase(Locale.ROOT);
     }

@@ -3,20 +3,26 @@ package d2o.redis;
 import d2o.loop.Loop;
 import d2o.redis.RedisFailure.Kind;
 import d2o.redis.Subscriptions.Topic;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Pipelines commands to one Redis, in the order sent. It connects at first use and again after any disconnect, and
- * never repeats a command. Any thread may make one; it is then confined to its loop.
+ * never repeats a command. It also connects again when its server has become a replica, as the address may by then
+ * lead to the new primary. Any thread may make one; it is then confined to its loop.
  */
 public final class RedisConnection {
+    /** An address that always leads to a replica must not cost a connection for each write. */
+    private static final Duration FAILOVER_INTERVAL = Duration.ofSeconds(1);
+
     private final RedisSockets sockets;
     private final Loop loop;
     private RedisOptions options;
     private @Nullable RedisSocket socket;
     private @Nullable Transaction interrupted;
+    private long nextFailover = System.nanoTime();
 
     public RedisConnection(RedisSockets sockets, Loop loop, RedisOptions options) {
         this.sockets = sockets;
@@ -25,6 +31,10 @@ public final class RedisConnection {
     }
 
     public void send(RedisCommand command) {
+        if (socket != null && socket.shouldBeReplaced() && nextFailover - System.nanoTime() <= 0) {
+            nextFailover = System.nanoTime() + FAILOVER_INTERVAL.toNanos();
+            socket.retire();
+        }
         RedisSocket usable = usableSocket();
         if (interrupted != null && interrupted.includes(command)) {
             command.reply().completeExceptionally(failure("the connection was lost during this transaction"));
@@ -34,6 +44,11 @@ public final class RedisConnection {
         if (usable == null) usable = connect();
         if (usable == null) command.reply().completeExceptionally(tooManySockets());
         else usable.send(command);
+    }
+
+    /** Nobody waits for this blocking command any more. Its socket closes once no other command needs it. */
+    public void abandon(RedisCommand command) {
+        command.reply().completeExceptionally(failure("the wait for this command was interrupted"));
     }
 
     /** Returns null if no socket can be had. */
@@ -74,7 +89,8 @@ public final class RedisConnection {
             RedisCommand command = topic.subscribe();
             command.reply().whenComplete((reply, failure) -> {
                 if (failure != null) outcome.completeExceptionally(failure);
-                else if (reply instanceof RedisReply.ErrorReply || topic.equals(topics.getLast())) outcome.complete(reply);
+                else if (reply instanceof RedisReply.ErrorReply || topic.equals(topics.getLast()))
+                    outcome.complete(reply);
                 if (reply instanceof RedisReply.ErrorReply) removeSubscriber(topics, queue);
             });
             usable.subscriptions.add(topic, queue);

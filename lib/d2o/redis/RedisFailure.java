@@ -4,16 +4,10 @@ package d2o.redis;
 @SuppressWarnings("serial")
 public final class RedisFailure extends RuntimeException {
     public enum Kind {
-        CONNECTION("ConnectionError"),
-        CONNECT_TIMEOUT("ConnectTimeoutError"),
-        COMMAND_TIMEOUT("CommandTimeoutError"),
-        PROTOCOL("ProtocolError");
-
-        public final String rubyClass;
-
-        Kind(String name) {
-            this.rubyClass = "H2O::Redis::" + name;
-        }
+        CONNECTION,
+        CONNECT_TIMEOUT,
+        COMMAND_TIMEOUT,
+        PROTOCOL
     }
 
     public final Kind kind;

@@ -11,6 +11,7 @@ import io.netty.handler.codec.redis.RedisCodecException;
 import io.netty.handler.codec.redis.RedisMessage;
 import io.netty.handler.codec.redis.SimpleStringRedisMessage;
 import java.util.List;
+import java.util.regex.Pattern;
 
 /** What Redis said, as plain data that a Fiber may hold. */
 public sealed interface RedisReply {
@@ -22,8 +23,20 @@ public sealed interface RedisReply {
 
     record Nil() implements RedisReply {}
 
-    /** An error reply. */
-    record ErrorReply(String message) implements RedisReply {}
+    record ErrorReply(String message) implements RedisReply {
+        /** Before Redis 7, the error of a script's command has a preface. */
+        private static final Pattern DEMOTED = Pattern.compile("(?:^|@user_script: ?\\d+: -)(?:READONLY|MASTERDOWN) ");
+
+        /** Whether the command was refused because this server is a replica, as the old primary is after a failover. */
+        public boolean isFromReplica() {
+            return DEMOTED.matcher(message).find();
+        }
+
+        /** Whether it ends a blocking command because its server has just become a replica. */
+        boolean isUnblockedByFailover() {
+            return message.startsWith("UNBLOCKED force unblock");
+        }
+    }
 
     /** Borrows {@code message}. */
     static RedisReply of(RedisMessage message) {

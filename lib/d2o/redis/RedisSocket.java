@@ -29,13 +29,11 @@ import org.jspecify.annotations.Nullable;
 
 /** One socket to Redis, from dialling to closing, with the commands that await its replies. Confined to its loop. */
 public final class RedisSocket {
-    private static final long MAX_WAITING_BYTES = 64L << 20;
-    private static final long MAX_REPLY_BYTES = 64L << 20;
     private static final int MAX_REPLY_ITEMS = 1 << 22;
     private static final int MAX_REPLY_DEPTH = 64;
     private static final int COMMANDS_IN_A_FLUSH = 256;
 
-    private record Sent(RedisCommand command, long due) {}
+    private record Sent(RedisCommand command, long at, Duration ownWait) {}
 
     final Subscriptions subscriptions = new Subscriptions();
     final Transaction transaction = new Transaction();
@@ -53,6 +51,11 @@ public final class RedisSocket {
     private @Nullable Future<?> timer;
     private long waitingBytes;
     private long replyBytes;
+
+    /** When the last blocking command was answered. The time of the commands behind it counts from then. */
+    private long unblockedAt = System.nanoTime();
+
+    private boolean demoted;
     private boolean ready;
     private boolean retired;
     private boolean closed;
@@ -78,7 +81,8 @@ public final class RedisSocket {
             return;
         }
         transaction.track(command);
-        boolean overloaded = waitingBytes > MAX_WAITING_BYTES;
+        if (command.blocks()) command.reply().whenComplete((_, _) -> loop.execute(this::closeIfAbandoned));
+        boolean overloaded = waitingBytes > options.bufferBytes();
         waitingBytes += command.estimatedBytes();
         if (ready && !overloaded) write(command);
         else held.add(command);
@@ -89,6 +93,11 @@ public final class RedisSocket {
     /** Whether closing it would lose nothing. */
     boolean isIdle() {
         return ready && sent.isEmpty() && subscriptions.isEmpty() && !transaction.isOpen();
+    }
+
+    /** Whether its server has become a replica, and another socket could take over without losing any state. */
+    boolean shouldBeReplaced() {
+        return demoted && subscriptions.isEmpty() && !transaction.isOpen();
     }
 
     boolean takesCommands() {
@@ -136,11 +145,12 @@ public final class RedisSocket {
     private void becomeReady() {
         ready = true;
         for (RedisCommand command; (command = held.poll()) != null; ) write(command);
+        closeIfAbandoned();
     }
 
     private void write(RedisCommand command) {
         if (channel == null) throw new IllegalStateException("not connected yet");
-        sent.add(new Sent(command, System.nanoTime() + options.commandTimeout().toNanos()));
+        sent.add(new Sent(command, System.nanoTime(), BlockingCommands.waitOf(command)));
         if (timer == null) timer = loop.schedule(options.commandTimeout(), this::checkOldest);
         channel.writeAndFlush(command.toMessage()).addListener(ChannelFutureListener.FIRE_EXCEPTION_ON_FAILURE);
     }
@@ -150,7 +160,8 @@ public final class RedisSocket {
         timer = null;
         Sent oldest = sent.peek();
         if (oldest == null) return;
-        long left = oldest.due() - System.nanoTime();
+        long waited = Math.min(System.nanoTime() - oldest.at(), System.nanoTime() - unblockedAt);
+        long left = options.commandTimeout().plus(oldest.ownWait()).toNanos() - waited;
         if (left > 0) timer = loop.schedule(Duration.ofNanos(left), this::checkOldest);
         else fail(Kind.COMMAND_TIMEOUT, "command timeout");
     }
@@ -165,6 +176,14 @@ public final class RedisSocket {
             return;
         }
         waitingBytes -= answered.command().estimatedBytes();
+        if (answered.ownWait().isPositive()) {
+            unblockedAt = System.nanoTime();
+            cancelTimer();
+            checkOldest();
+        }
+        if (reply instanceof RedisReply.ErrorReply error) {
+            demoted |= error.isFromReplica() || error.isUnblockedByFailover();
+        }
         if (ready) {
             subscriptions.track(answered.command(), reply);
             answered.command().reply().complete(reply);
@@ -174,6 +193,16 @@ public final class RedisSocket {
             becomeReady();
         }
         if (retired) retire();
+        closeIfAbandoned();
+    }
+
+    /** Only a disconnect ends a blocking command, which would otherwise keep the socket, and take an item for nobody. */
+    private void closeIfAbandoned() {
+        if (sent.isEmpty() || transaction.isOpen()) return;
+        for (Sent each : sent) {
+            if (!each.command().reply().isDone()) return;
+        }
+        fail(Kind.CONNECTION, "disconnected");
     }
 
     /** Completing a command can run its Fiber at once, so this socket is put out of reach first. */
@@ -216,8 +245,8 @@ public final class RedisSocket {
         public void channelRead(ChannelHandlerContext ctx, Object bytes) {
             replyBytes += ((ByteBuf) bytes).readableBytes();
             ctx.fireChannelRead(bytes);
-            if (replyBytes > MAX_REPLY_BYTES)
-                fail(Kind.PROTOCOL, "a reply of over " + (MAX_REPLY_BYTES >> 20) + " MiB");
+            if (replyBytes > options.bufferBytes())
+                fail(Kind.PROTOCOL, "a reply of over " + (options.bufferBytes() >> 20) + " MiB");
         }
     }
 

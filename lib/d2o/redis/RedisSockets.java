@@ -2,13 +2,18 @@ package d2o.redis;
 
 import d2o.config.Scope;
 import d2o.core.service.Service;
+import d2o.dial.ClientTlsFiles;
+import d2o.dial.ClientTlsOptions;
 import d2o.dial.Dialer;
 import d2o.loop.Loop;
 import d2o.loop.PerLoop;
+import d2o.os.Privileges;
 import d2o.redis.RedisFailure.Kind;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.SequencedSet;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /** Bounds and closes one config's sockets to Redis, even if a script makes a client for each request and drops it. */
@@ -23,6 +28,8 @@ public final class RedisSockets implements Service {
     /** The most recently used come last. */
     private final PerLoop<SequencedSet<RedisSocket>> open = new PerLoop<>(_ -> new LinkedHashSet<>());
 
+    private final Map<ClientTlsFiles, ClientTlsOptions> tlsOptions = new ConcurrentHashMap<>();
+
     private RedisSockets(Dialer dialer) {
         this.dialer = dialer;
     }
@@ -31,6 +38,11 @@ public final class RedisSockets implements Service {
     public static RedisSockets of(Scope scope) {
         Dialer dialer = Dialer.of(scope);
         return scope.services().shared(RedisSockets.class, () -> new RedisSockets(dialer));
+    }
+
+    /** Reads the files once for each config, so that a script's clients share one TLS context. */
+    public ClientTlsOptions tlsOptions(ClientTlsFiles files) {
+        return tlsOptions.computeIfAbsent(files, _ -> files.load(Privileges.OWN));
     }
 
     /** Returns null at the limit. */
@@ -43,7 +55,7 @@ public final class RedisSockets implements Service {
         if (sockets.size() >= MAX_OPEN) return null;
         RedisSocket socket = new RedisSocket(loop, options, sockets::remove);
         sockets.add(socket);
-        socket.open(dialer.connect(loop, options.address()));
+        socket.open(dialer.connect(loop, options.address(), options.tls()));
         return socket;
     }
 
@@ -53,6 +65,7 @@ public final class RedisSockets implements Service {
 
     @Override
     public void close() {
-        open.forEach(sockets -> List.copyOf(sockets).forEach(socket -> socket.fail(Kind.CONNECTION, "the server is stopping")));
+        open.forEach(sockets ->
+                List.copyOf(sockets).forEach(socket -> socket.fail(Kind.CONNECTION, "the server is stopping")));
     }
 }

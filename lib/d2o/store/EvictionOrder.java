@@ -10,25 +10,26 @@ import org.jspecify.annotations.Nullable;
  * Entries by their last use, without a lock. A use only sets the time of the entry, which moves once it has come to the front.
  * Caffeine's own policy does not serve here, as it rejects a new entry in favour of popular ones.
  */
-public final class EvictionOrder {
+final class EvictionOrder {
     private final AtomicLong clock = new AtomicLong();
     private final ConcurrentNavigableMap<Long, StoreEntry> queue = new ConcurrentSkipListMap<>();
 
-    public void add(StoreEntry entry) {
+    void add(StoreEntry entry) {
         touch(entry);
         enqueue(entry);
     }
 
-    public void touch(StoreEntry entry) {
+    void touch(StoreEntry entry) {
         entry.usedAt = clock.incrementAndGet();
     }
 
-    public void remove(StoreEntry entry) {
+    void remove(StoreEntry entry) {
         queue.remove(entry.queuedAt, entry);
     }
 
     /** Takes out the entry that has gone unused for longest, other than {@code spared}. Null if there is none. */
-    public @Nullable StoreEntry pollOldest(@Nullable StoreEntry spared) {
+    @Nullable
+    StoreEntry pollOldest(@Nullable StoreEntry spared) {
         Map.Entry<Long, StoreEntry> place = queue.firstEntry();
         while (place != null) {
             StoreEntry entry = place.getValue();

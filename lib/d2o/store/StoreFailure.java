@@ -1,28 +1,28 @@
 package d2o.store;
 
-/** Becomes a Ruby exception on its way to the script. */
+/** Why the store could not do what it was asked. */
 @SuppressWarnings("serial")
 public final class StoreFailure extends RuntimeException {
-    public final String rubyClass;
+    public enum Kind {
+        UNAVAILABLE,
+        FULL,
+        FETCH_FAILED,
+        RECURSIVE_FETCH,
+        UNREADABLE
+    }
 
-    private StoreFailure(String rubyClass, String message) {
+    public final Kind kind;
+
+    StoreFailure(Kind kind, String message) {
         super(message, null, false, false);
-        this.rubyClass = "H2O::Store::" + rubyClass;
+        this.kind = kind;
     }
 
     public static StoreFailure unavailable(String reason) {
-        return new StoreFailure("Unavailable", reason);
-    }
-
-    public static StoreFailure full(String reason) {
-        return new StoreFailure("Full", reason);
-    }
-
-    public static StoreFailure fetchFailed(String reason) {
-        return new StoreFailure("FetchFailed", "the block has failed twice for other callers: " + reason);
+        return new StoreFailure(Kind.UNAVAILABLE, reason);
     }
 
     public static StoreFailure unreadable(String reason) {
-        return new StoreFailure("FormatError", reason);
+        return new StoreFailure(Kind.UNREADABLE, reason);
     }
 }

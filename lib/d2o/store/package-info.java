@@ -1,4 +1,4 @@
-/** The parts of {@code H2O::Store} that need no Ruby. */
+/** The backends of {@code H2O::Store}, in memory and in Redis, and its directives. */
 @NullMarked
 package d2o.store;
 

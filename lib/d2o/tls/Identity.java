@@ -40,7 +40,12 @@ public record Identity(PrivateKey key, List<X509Certificate> chain) {
 
     /** From one file that holds both, with the process's own rights. Throws a {@code ConfigError}. */
     public static Identity read(Node file) {
-        return new Files(file, file).load(Privileges.OWN);
+        return read(file, file, Privileges.OWN);
+    }
+
+    /** Throws a {@code ConfigError}. */
+    public static Identity read(Node certificateFile, Node keyFile, Privileges privileges) {
+        return new Files(certificateFile, keyFile).load(privileges);
     }
 
     /** The host names that the certificate is for, in lower case. */

@@ -101,8 +101,7 @@ class RedisStoreTest extends StoreContract {
     }
 
     @ParameterizedTest
-    @ValueSource(
-            strings = {"localhost:6379", "rediss://localhost", "redis://localhost/one", "redis://secret@localhost"})
+    @ValueSource(strings = {"localhost:6379", "http://localhost", "redis://localhost/one", "redis://secret@localhost"})
     void refusesAUrlThatItCannotUse(String url) {
         assertThatThrownBy(() -> TestServer.withPaths("store.redis: " + url, "/: {redirect: /a}"))
                 .isInstanceOf(ConfigError.class)

@@ -212,7 +212,49 @@ class RedisTest {
     void dropsAConnectionWhoseReplyIsLate() {
         assertThat(eval("""
                 hasty = client[command_timeout: 0.1]
-                [error { hasty.blpop("none", 0).join }[/\\w+/], hasty.disconnected?]""")).isEqualTo("[\"CommandTimeoutError\", true]");
+                other.client_pause(60_000, "write").join
+                [error { hasty.set("a", 1).join }[/\\w+/], hasty.disconnected?].tap { other.call(:client, :unpause).join }""")).isEqualTo("[\"CommandTimeoutError\", true]");
+    }
+
+    @Test
+    void addsTheWaitOfABlockingCommandToTheTimeout() {
+        assertThat(eval("""
+                redis.xgroup_create("s", "block", "$", "mkstream").join
+                [[:blpop, "q", 1.2], [:brpop, "q", "r", 1.2], [:brpoplpush, "q", "r", 1.2], [:bzpopmin, "z", 1.2],
+                 [:blmove, "q", "r", :left, :left, 1.2], [:blmpop, 1.2, 1, "q", :left], [:wait, 1, 1200],
+                 [:xread, :count, 1, :block, 1200, :streams, "s", "$"],
+                 [:xreadgroup, :group, "block", "me", :block, 1200, :streams, "s", ">"]]
+                  .map { |command| own = client[command_timeout: "1"]; [own.call(*command), own.ping] }
+                  .map { |both| both.map(&:join) }.uniq""")).isEqualTo("[[nil, \"PONG\"], [0, \"PONG\"]]");
+    }
+
+    @Test
+    void aBlockingCommandWithoutALimitOutlastsTheTimeout() {
+        assertThat(eval("""
+                popped = client[command_timeout: 0.05].blpop("q", 0)
+                other.blpop("none", 0.3).join
+                other.rpush("q", "late")
+                popped.join.last""")).isEqualTo("late");
+    }
+
+    @Test
+    void anInterruptedBlockingCommandTakesNoItem() {
+        eval("""
+                require "timeout"
+                $worker = client.call
+                $worker.ping.join
+                error { Timeout.timeout(0.05) { $worker.blpop("jobs", 0).join } }""");
+        Await.until("no blocked client", () -> REDIS.cli("info", "clients").contains("blocked_clients:0"));
+        assertThat(eval("redis.rpush('jobs', 'one').join; $worker.lpop('jobs').join"))
+                .isEqualTo("one");
+    }
+
+    @Test
+    void takesTimeoutsAsTextAndAnAddressAsAUrl() {
+        assertThat(eval("""
+                r = H2O::Redis.new(url: "redis://ann:p%%40ss@[::1]/2", timeout: "2.5", command_timeout: "1")
+                [r.connect_timeout, r.command_timeout, r.host, r.port, r.db, r.username, r.password].join(" ")""")).isEqualTo("2.5 1.0 ::1 6379 2 ann p@ss");
+        assertThat(eval("error { client[timeout: 'soon'] }")).endsWith("number of seconds, got \"soon\"");
     }
 
     @Test

@@ -61,7 +61,7 @@ public final class CacheLibrary {
         try {
             return asFixnum(context, Waits.await(context, count, "H2O::Cache.purge"));
         } catch (StoreFailure e) {
-            throw RubyErrors.of(context, e.rubyClass, String.valueOf(e.getMessage()));
+            throw RubyErrors.of(context, "H2O::Store::Unavailable", String.valueOf(e.getMessage()));
         }
     }
 }

@@ -1,12 +1,11 @@
 package d2o.ruby.redis;
 
+import static d2o.ruby.redis.RedisArguments.octets;
 import static java.util.Objects.requireNonNull;
 import static org.jruby.api.Convert.asBoolean;
 import static org.jruby.api.Convert.asFixnum;
 import static org.jruby.api.Convert.toInt;
-import static org.jruby.api.Error.argumentError;
 
-import d2o.http.Authority;
 import d2o.loop.Loop;
 import d2o.redis.RedisCommand;
 import d2o.redis.RedisConnection;
@@ -19,11 +18,10 @@ import d2o.redis.Subscriptions.Topic;
 import d2o.ruby.fiber.RubyErrors;
 import d2o.ruby.fiber.Waits;
 import d2o.ruby.interop.RubyStrings;
-import java.time.Duration;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import org.jruby.Ruby;
 import org.jruby.RubyClass;
 import org.jruby.RubyModule;
@@ -60,17 +58,22 @@ public final class RedisLibrary {
         }
     }
 
-    private static List<String> octets(IRubyObject array) {
-        return Arrays.stream(array.convertToArray().toJavaArrayMaybeUnsafe())
-                .map(RubyStrings::octets)
-                .toList();
+    private static RedisSockets sockets(ThreadContext context) {
+        return (RedisSockets) requireNonNull(context.runtime.getObject().getInternalVariable(KEY));
     }
 
     private static <T> T await(ThreadContext context, CompletableFuture<T> future, String what) {
         try {
             return Waits.awaitForClient(context, future, what);
         } catch (RedisFailure e) {
-            throw RubyErrors.of(context, e.kind.rubyClass, String.valueOf(e.getMessage()));
+            String type =
+                    switch (e.kind) {
+                        case CONNECTION -> "ConnectionError";
+                        case CONNECT_TIMEOUT -> "ConnectTimeoutError";
+                        case COMMAND_TIMEOUT -> "CommandTimeoutError";
+                        case PROTOCOL -> "ProtocolError";
+                    };
+            throw RubyErrors.of(context, "H2O::Redis::" + type, String.valueOf(e.getMessage()));
         }
     }
 
@@ -87,27 +90,31 @@ public final class RedisLibrary {
             pendingClass = (RubyClass) context.runtime.getClassFromPath("H2O::Native::Redis::Pending");
             streamClass = (RubyClass) context.runtime.getClassFromPath("H2O::Native::Redis::Stream");
             loop = Waits.loop(context);
-            var sockets =
-                    (RedisSockets) requireNonNull(context.runtime.getObject().getInternalVariable(KEY));
-            connection = new RedisConnection(sockets, loop, options);
+            connection = new RedisConnection(sockets(context), loop, options);
             name = options.toString();
         }
 
-        /** {@code to(authority, credentials, db, connect_timeout, command_timeout)} */
-        @JRubyMethod(meta = true, required = 5)
+        /** {@code to(authority, credentials, db, connect_timeout, command_timeout, tls_files)} */
+        @JRubyMethod(meta = true, required = 6)
         public static IRubyObject to(ThreadContext context, IRubyObject type, IRubyObject[] args) {
-            Authority address = Authority.parse(RubyStrings.octets(args[0]));
-            if (address == null) throw argumentError(context, "invalid address " + args[0].inspect(context));
-            var options = new RedisOptions(
-                    address, octets(args[1]), toInt(context, args[2]), seconds(args[3]), seconds(args[4]));
-            return new Connection(context, (RubyClass) type, options);
+            return new Connection(context, (RubyClass) type, RedisArguments.options(context, sockets(context), args));
+        }
+
+        /** Returns {@code [ssl, host, port, username, password, db]}. */
+        @JRubyMethod(name = "parse_url", meta = true)
+        public static IRubyObject parseUrl(ThreadContext context, IRubyObject type, IRubyObject url) {
+            return RedisArguments.parseUrl(context, url);
         }
 
         @JRubyMethod
         public IRubyObject submit(ThreadContext context, IRubyObject arguments) {
             RedisCommand command = new RedisCommand(octets(arguments));
             Waits.post(context, loop, () -> connection.send(command));
-            return new Pending(pendingClass, command.reply(), name);
+            Pending pending = new Pending(pendingClass, command.reply(), name);
+            if (command.blocks()) {
+                pending.onInterrupt = waiter -> Waits.post(waiter, loop, () -> connection.abandon(command));
+            }
+            return pending;
         }
 
         /** Returns the pending confirmation, and the stream. */
@@ -157,16 +164,13 @@ public final class RedisLibrary {
             Waits.post(context, loop, () -> answer.complete(connection.isConnected()));
             return asBoolean(context, Waits.atomically(context, () -> Waits.await(context, answer, name)));
         }
-
-        private static Duration seconds(IRubyObject value) {
-            return Duration.ofNanos((long) (Math.min(value.convertToFloat().getValue(), 1e9) * 1e9));
-        }
     }
 
     @SuppressWarnings("serial")
     public static final class Pending extends RubyObject {
         private final CompletableFuture<RedisReply> reply;
         private final String redis;
+        private Consumer<ThreadContext> onInterrupt = _ -> {};
 
         private Pending(RubyClass type, CompletableFuture<RedisReply> reply, String redis) {
             super(type.getRuntime(), type);
@@ -177,7 +181,11 @@ public final class RedisLibrary {
         /** Waits for the reply. The block turns the text of each error in it into a value. */
         @JRubyMethod
         public IRubyObject value(ThreadContext context, Block onError) {
-            return toRuby(context, await(context, reply, redis), onError);
+            try {
+                return toRuby(context, await(context, reply, redis), onError);
+            } finally {
+                if (!reply.isDone()) onInterrupt.accept(context);
+            }
         }
 
         private static IRubyObject toRuby(ThreadContext context, RedisReply reply, Block onError) {
@@ -185,7 +193,8 @@ public final class RedisLibrary {
                 case RedisReply.Text(String octets) -> RubyStrings.text(context.runtime, octets);
                 case RedisReply.Int(long value) -> asFixnum(context, value);
                 case RedisReply.Nil() -> context.nil;
-                case RedisReply.ErrorReply(String message) -> onError.yield(context, Create.newString(context, message));
+                case RedisReply.ErrorReply(String message) ->
+                    onError.yield(context, Create.newString(context, message));
                 case RedisReply.Array(List<RedisReply> items) ->
                     Create.newArray(
                             context,

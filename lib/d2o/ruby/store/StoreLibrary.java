@@ -11,10 +11,11 @@ import static org.jruby.api.Error.typeError;
 
 import d2o.ruby.fiber.RubyErrors;
 import d2o.ruby.interop.RubyStrings;
+import d2o.store.SingleFlight;
+import d2o.store.Store;
 import d2o.store.StoreFailure;
 import java.time.Duration;
 import java.util.OptionalLong;
-import java.util.function.BiFunction;
 import org.jruby.Ruby;
 import org.jruby.RubyFixnum;
 import org.jruby.RubyInteger;
@@ -30,6 +31,10 @@ import org.jspecify.annotations.Nullable;
 public final class StoreLibrary {
     private static final String KEY = "d2o.store";
     private static final int MAX_KEY_BYTES = 4096;
+
+    private interface Operation {
+        IRubyObject run(Store store, RubyCaller caller, String key);
+    }
 
     private StoreLibrary() {}
 
@@ -47,14 +52,14 @@ public final class StoreLibrary {
 
     @JRubyMethod(meta = true)
     public static IRubyObject get(ThreadContext context, IRubyObject self, IRubyObject key) {
-        return on(context, key, (store, name) -> read(context, store, name));
+        return on(context, key, (store, caller, name) -> read(caller, store, name));
     }
 
     @JRubyMethod(meta = true)
     public static IRubyObject set(
             ThreadContext context, IRubyObject self, IRubyObject key, IRubyObject value, IRubyObject ttl) {
-        return on(context, key, (store, name) -> {
-            store.backend().set(context, name, write(context, store, value), seconds(ttl));
+        return on(context, key, (store, caller, name) -> {
+            caller.await(store.backend().set(caller, name, write(context, store, value), seconds(ttl)));
             return value;
         });
     }
@@ -62,26 +67,28 @@ public final class StoreLibrary {
     @JRubyMethod(meta = true)
     public static IRubyObject add(
             ThreadContext context, IRubyObject self, IRubyObject key, IRubyObject value, IRubyObject ttl) {
-        return on(context, key, (store, name) -> {
-            return asBoolean(context, store.backend().add(context, name, write(context, store, value), seconds(ttl)));
+        return on(context, key, (store, caller, name) -> {
+            return asBoolean(
+                    context,
+                    caller.await(store.backend().add(caller, name, write(context, store, value), seconds(ttl))));
         });
     }
 
     @JRubyMethod(meta = true)
     public static IRubyObject delete(ThreadContext context, IRubyObject self, IRubyObject key) {
-        return on(context, key, (store, name) -> {
+        return on(context, key, (store, caller, name) -> {
             store.singleFlight().forget(name);
-            return asBoolean(context, store.backend().delete(context, name));
+            return asBoolean(context, caller.await(store.backend().delete(caller, name)));
         });
     }
 
     @JRubyMethod(meta = true)
     public static IRubyObject incr(
             ThreadContext context, IRubyObject self, IRubyObject key, IRubyObject by, IRubyObject ttl) {
-        return on(context, key, (store, name) -> {
-            OptionalLong sum = store.backend().increment(context, name, toLong(context, by), seconds(ttl));
+        return on(context, key, (store, caller, name) -> {
+            OptionalLong sum = caller.await(store.backend().increment(caller, name, toLong(context, by), seconds(ttl)));
             if (sum.isPresent()) return asFixnum(context, sum.getAsLong());
-            IRubyObject found = read(context, store, name);
+            IRubyObject found = read(caller, store, name);
             if (found instanceof RubyInteger) throw rangeError(context, "a counter must fit into 64 bits");
             throw typeError(
                     context, "cannot add to the " + found.getType().getName(context) + " at " + key.inspect(context));
@@ -90,8 +97,8 @@ public final class StoreLibrary {
 
     @JRubyMethod(meta = true)
     public static IRubyObject ttl(ThreadContext context, IRubyObject self, IRubyObject key) {
-        return on(context, key, (store, name) -> {
-            Duration left = store.backend().timeLeft(context, name);
+        return on(context, key, (store, caller, name) -> {
+            Duration left = caller.await(store.backend().timeLeft(caller, name)).orElse(null);
             return left == null ? context.nil : asFloat(context, left.toNanos() / 1e9);
         });
     }
@@ -99,18 +106,18 @@ public final class StoreLibrary {
     @JRubyMethod(meta = true)
     public static IRubyObject fetch(
             ThreadContext context, IRubyObject self, IRubyObject key, IRubyObject ttl, IRubyObject wait, Block block) {
-        return on(context, key, (store, name) -> {
+        return on(context, key, (store, caller, name) -> {
             var fetch = new SingleFlight.Fetch(
                     store.backend(),
                     name,
                     seconds(ttl),
                     requireNonNull(seconds(wait)),
                     () -> write(context, store, block.yieldSpecific(context)));
-            return ValueReader.read(context, store.singleFlight().fetch(context, fetch));
+            return ValueReader.read(context, store.singleFlight().fetch(caller, fetch));
         });
     }
 
-    private static IRubyObject on(ThreadContext context, IRubyObject key, BiFunction<Store, String, IRubyObject> work) {
+    private static IRubyObject on(ThreadContext context, IRubyObject key, Operation operation) {
         if (!(key instanceof RubyString || key instanceof RubySymbol || key instanceof RubyFixnum)) {
             throw typeError(context, "a key must be a String, a Symbol or an Integer, got " + key.inspect(context));
         }
@@ -119,15 +126,24 @@ public final class StoreLibrary {
             throw argumentError(context, "a key may have " + MAX_KEY_BYTES + " bytes, got " + name.length());
         }
         try {
-            return work.apply((Store) requireNonNull(context.runtime.getObject().getInternalVariable(KEY)), name);
+            Store store = (Store) requireNonNull(context.runtime.getObject().getInternalVariable(KEY));
+            return operation.run(store, new RubyCaller(context), name);
         } catch (StoreFailure e) {
-            throw RubyErrors.of(context, e.rubyClass, e.getMessage() + " (key " + key.inspect(context) + ")");
+            String type =
+                    switch (e.kind) {
+                        case UNAVAILABLE -> "H2O::Store::Unavailable";
+                        case FULL -> "H2O::Store::Full";
+                        case FETCH_FAILED -> "H2O::Store::FetchFailed";
+                        case UNREADABLE -> "H2O::Store::FormatError";
+                        case RECURSIVE_FETCH -> throw argumentError(context, e.getMessage());
+                    };
+            throw RubyErrors.of(context, type, e.getMessage() + " (key " + key.inspect(context) + ")");
         }
     }
 
-    private static IRubyObject read(ThreadContext context, Store store, String key) {
-        String stored = store.backend().get(context, key);
-        return stored == null ? context.nil : ValueReader.read(context, stored);
+    private static IRubyObject read(RubyCaller caller, Store store, String key) {
+        String stored = caller.await(store.backend().get(caller, key)).orElse(null);
+        return stored == null ? caller.context().nil : ValueReader.read(caller.context(), stored);
     }
 
     private static String write(ThreadContext context, Store store, IRubyObject value) {

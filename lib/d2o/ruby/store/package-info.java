@@ -1,4 +1,4 @@
-/** {@code H2O::Store}: the state that all runtimes share. */
+/** The Ruby side of {@code H2O::Store}: its methods, and the stored format of values. */
 @NullMarked
 package d2o.ruby.store;
 

@@ -1,21 +1,22 @@
-package d2o.ruby.store;
+package d2o.store;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.Expiry;
-import d2o.store.EvictionOrder;
-import d2o.store.StoreEntry;
 import d2o.store.StoreEntry.Kind;
-import d2o.store.StoreFailure;
 import java.time.Duration;
 import java.util.HashSet;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
-import org.jruby.runtime.ThreadContext;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * {@code fetch} can compute again. The other half is for what {@code add} and {@code incr} wrote, which never is:
  * otherwise a client could flood the store to reset the counter that limits it, or to have a thing done twice.
  *
- * <p>Caffeine's locks are taken by Ruby threads alone, as its upkeep runs on the caller. No event loop comes here.
+ * <p>Caffeine's locks are taken by callers alone, as its upkeep runs on the caller. No event loop comes here.
  */
 final class MemoryBackend implements StoreBackend {
     private static final long NEVER = Long.MAX_VALUE;
@@ -33,7 +34,7 @@ final class MemoryBackend implements StoreBackend {
     private final AtomicLong pinnedBytes = new AtomicLong();
     private final EvictionOrder fetched = new EvictionOrder();
     private final EvictionOrder set = new EvictionOrder();
-    private volatile long roomOfEachHalf;
+    private volatile long capacityOfEachHalf;
 
     /** For each key, the holders that may still fill it. A Set is only touched while its key is being computed. */
     private final ConcurrentMap<String, Set<String>> watchers = new ConcurrentHashMap<>();
@@ -47,76 +48,78 @@ final class MemoryBackend implements StoreBackend {
             .build();
 
     void resize(long bytes) {
-        roomOfEachHalf = bytes / 2;
+        capacityOfEachHalf = bytes / 2;
         evictAllBut(null);
     }
 
     @Override
-    public @Nullable String get(ThreadContext context, String key) {
+    public CompletableFuture<Optional<String>> get(StoreCaller caller, String key) {
         StoreEntry entry = cache.getIfPresent(key);
-        if (entry == null) return null;
+        if (entry == null) return completedFuture(Optional.empty());
         if (entry.kind != Kind.PINNED) orderOf(entry).touch(entry);
-        return entry.value;
+        return completedFuture(Optional.of(entry.value));
     }
 
     @Override
-    public void set(ThreadContext context, String key, String value, @Nullable Duration ttl) {
+    public CompletableFuture<?> set(StoreCaller caller, String key, String value, @Nullable Duration ttl) {
         watchers.remove(key);
         StoreEntry entry = new StoreEntry(key, value, expiry(ttl), Kind.SET);
         count(entry);
         cache.put(key, entry);
         evictAllBut(entry);
+        return completedFuture(true);
     }
 
     @Override
-    public boolean add(ThreadContext context, String key, String value, @Nullable Duration ttl) {
-        if (cache.getIfPresent(key) != null) return false;
+    public CompletableFuture<Boolean> add(StoreCaller caller, String key, String value, @Nullable Duration ttl) {
+        if (cache.getIfPresent(key) != null) return completedFuture(false);
         StoreEntry entry = new StoreEntry(key, value, expiry(ttl), Kind.PINNED);
-        requireRoomFor(entry);
-        return replace(null, entry);
+        return hasRoomFor(entry) ? completedFuture(replace(null, entry)) : full();
     }
 
     @Override
-    public boolean delete(ThreadContext context, String key) {
+    public CompletableFuture<Boolean> delete(StoreCaller caller, String key) {
         watchers.remove(key);
-        return cache.asMap().remove(key) != null;
+        return completedFuture(cache.asMap().remove(key) != null);
     }
 
     @Override
-    public OptionalLong increment(ThreadContext context, String key, long by, @Nullable Duration ttl) {
+    public CompletableFuture<OptionalLong> increment(StoreCaller caller, String key, long by, @Nullable Duration ttl) {
         while (true) {
             StoreEntry old = cache.getIfPresent(key);
             long sum;
             try {
                 sum = Math.addExact(old == null ? 0 : Long.parseLong(old.value), by);
             } catch (NumberFormatException | ArithmeticException _) {
-                return OptionalLong.empty();
+                return completedFuture(OptionalLong.empty());
             }
             StoreEntry next =
                     new StoreEntry(key, Long.toString(sum), old == null ? expiry(ttl) : old.expiresAt, Kind.PINNED);
-            if (old == null || old.kind != Kind.PINNED) requireRoomFor(next);
-            if (replace(old, next)) return OptionalLong.of(sum);
+            if ((old == null || old.kind != Kind.PINNED) && !hasRoomFor(next)) return full();
+            if (replace(old, next)) return completedFuture(OptionalLong.of(sum));
         }
     }
 
     @Override
-    public @Nullable Duration timeLeft(ThreadContext context, String key) {
+    public CompletableFuture<Optional<Duration>> timeLeft(StoreCaller caller, String key) {
         StoreEntry entry = cache.getIfPresent(key);
-        if (entry == null || entry.expiresAt == NEVER) return null;
-        return Duration.ofNanos(Math.max(0, entry.expiresAt - now()));
+        if (entry == null || entry.expiresAt == NEVER) return completedFuture(Optional.empty());
+        return completedFuture(Optional.of(Duration.ofNanos(Math.max(0, entry.expiresAt - now()))));
     }
 
     @Override
-    public void watch(ThreadContext context, String key, String holder) {
+    public CompletableFuture<?> watch(StoreCaller caller, String key, String holder) {
         watchers.compute(key, (_, known) -> {
             Set<String> holders = known == null ? new HashSet<>() : known;
             holders.add(holder);
             return holders;
         });
+        return completedFuture(true);
     }
 
     @Override
-    public boolean fill(ThreadContext context, String key, String holder, String value, @Nullable Duration ttl) {
+    public CompletableFuture<Boolean> fill(
+            StoreCaller caller, String key, String holder, String value, @Nullable Duration ttl) {
         StoreEntry entry = new StoreEntry(key, value, expiry(ttl), Kind.FETCHED);
         AtomicBoolean current = new AtomicBoolean();
         // In one step with the check, so that a delete comes either before both or after both.
@@ -126,11 +129,11 @@ final class MemoryBackend implements StoreBackend {
             return holders;
         });
         evictAllBut(entry);
-        return current.get();
+        return completedFuture(current.get());
     }
 
     @Override
-    public void release(ThreadContext context, String key, String holder) {
+    public void release(StoreCaller caller, String key, String holder) {
         watchers.computeIfPresent(key, (_, holders) -> holders.remove(holder) && holders.isEmpty() ? null : holders);
     }
 
@@ -145,8 +148,8 @@ final class MemoryBackend implements StoreBackend {
     }
 
     private void evictAllBut(@Nullable StoreEntry newest) {
-        if (valueBytes.get() > roomOfEachHalf) cache.cleanUp();
-        while (valueBytes.get() > roomOfEachHalf) {
+        if (valueBytes.get() > capacityOfEachHalf) cache.cleanUp();
+        while (valueBytes.get() > capacityOfEachHalf) {
             StoreEntry oldest = fetched.pollOldest(newest);
             if (oldest == null) oldest = set.pollOldest(newest);
             if (oldest == null) return;
@@ -154,11 +157,14 @@ final class MemoryBackend implements StoreBackend {
         }
     }
 
-    private void requireRoomFor(StoreEntry pinned) {
-        if (pinnedBytes.get() + pinned.bytes() <= roomOfEachHalf) return;
-        cache.cleanUp();
-        if (pinnedBytes.get() + pinned.bytes() <= roomOfEachHalf) return;
-        throw StoreFailure.full("no room for another entry of add or incr (store.max-bytes)");
+    private boolean hasRoomFor(StoreEntry pinned) {
+        if (pinnedBytes.get() + pinned.bytes() > capacityOfEachHalf) cache.cleanUp();
+        return pinnedBytes.get() + pinned.bytes() <= capacityOfEachHalf;
+    }
+
+    private static <T> CompletableFuture<T> full() {
+        return failedFuture(
+                new StoreFailure(StoreFailure.Kind.FULL, "no room for another entry of add or incr (store.max-bytes)"));
     }
 
     private void count(StoreEntry entry) {

@@ -1,4 +1,4 @@
-package d2o.ruby.store;
+package d2o.store;
 
 import static java.util.Objects.requireNonNull;
 
@@ -10,8 +10,8 @@ import d2o.core.Setting;
 import d2o.core.Settings;
 import d2o.core.service.Service;
 import d2o.loop.Platform;
+import d2o.os.Privileges;
 import d2o.redis.RedisSockets;
-import d2o.store.RedisLocation;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -33,10 +33,14 @@ public final class Store implements Service {
                     .at(Level.GLOBAL)
                     .doc("Keeps `H2O::Store` in Redis, so that servers share it, and sends each purge of the"
                             + " [cache](cache.md) to all of them. Give"
-                            + " `redis://[[user]:password@]host[:port][/db]`, or a mapping of that `url`, a `prefix` for"
-                            + " the keys (`d2o:`) and a `timeout` in seconds (2). Default: the store is in memory.")
+                            + " `redis://[[user]:password@]host[:port][/db]`, with `rediss://` for TLS, or a mapping of that"
+                            + " `url`, a `prefix` for the keys (`d2o:`), a `timeout` in seconds (2), and for TLS a `ca-file`, a"
+                            + " `certificate-file` and a `key-file`. Default: the store is in memory.")
                     .example("store.redis: redis://127.0.0.1:6379/0")
-                    .sets(RedisLocation.SETTING, node -> Optional.of(RedisLocation.parse(node))));
+                    .does(
+                            Directive.Phase.SETTINGS,
+                            (node, scope) ->
+                                    scope.set(RedisLocation.SETTING, Optional.of(RedisLocation.parse(node, scope)))));
 
     private final Settings global;
     private final RedisSockets sockets;
@@ -56,10 +60,19 @@ public final class Store implements Service {
     }
 
     @Override
+    public void check() {
+        global.get(RedisLocation.SETTING).ifPresent(redis -> redis.options(Privileges.OWN, maxValueBytes()));
+    }
+
+    @Override
     public void start(Platform platform) {
         RedisLocation redis = global.get(RedisLocation.SETTING).orElse(null);
         if (redis != null) {
-            backend = new RedisBackend(sockets, redis.options(), redis.prefix(), platform.errorLog());
+            backend = new RedisBackend(
+                    sockets,
+                    redis.options(platform.privileges(), maxValueBytes()),
+                    redis.prefix(),
+                    platform.errorLog());
             singleFlight = new SingleFlight();
             return;
         }
@@ -69,15 +82,15 @@ public final class Store implements Service {
         singleFlight = platform.lasting(SingleFlight.class, SingleFlight::new);
     }
 
-    StoreBackend backend() {
+    public StoreBackend backend() {
         return requireNonNull(backend);
     }
 
-    SingleFlight singleFlight() {
+    public SingleFlight singleFlight() {
         return requireNonNull(singleFlight);
     }
 
-    long maxValueBytes() {
+    public long maxValueBytes() {
         return Math.min(global.get(MAX_BYTES) / 8, LARGEST_VALUE);
     }
 }

@@ -1,9 +1,7 @@
-package d2o.ruby.store;
+package d2o.store;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import d2o.ruby.fiber.Waits;
-import d2o.store.StoreFailure;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -11,19 +9,16 @@ import java.util.concurrent.ConcurrentMap;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
-import org.jruby.api.Error;
-import org.jruby.exceptions.StandardError;
-import org.jruby.runtime.ThreadContext;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Lets one caller compute a missing entry while the others wait for it. One leader stands for this server, and takes
- * a lease against the other servers. Only Ruby threads come here, and each has at most a few flights, which bounds them.
+ * a lease against the other servers. Each caller has at most a few flights, which bounds them.
  */
-final class SingleFlight {
+public final class SingleFlight {
     private static final Duration LEASE_POLL = Duration.ofMillis(50);
 
-    /** One failure may be bad luck, so a follower takes over. After the second, the others do not try in turn. */
+    /** One failure may be bad luck, so a follower takes over. After the second, the others do not try one by one. */
     private static final int MAX_FAILURES = 2;
 
     private sealed interface Outcome {}
@@ -39,40 +34,41 @@ final class SingleFlight {
     /** @param successor the flight that this one's followers go on to, if it gives them nothing */
     private record Flight(Thread leader, CompletableFuture<Outcome> outcome, AtomicReference<Flight> successor) {}
 
-    private final ConcurrentMap<String, Flight> open = new ConcurrentHashMap<>();
+    private final ConcurrentMap<String, Flight> inFlight = new ConcurrentHashMap<>();
 
     /** @param maxWait how long to wait for another's run of the block, before that counts as failed */
-    record Fetch(
+    public record Fetch(
             StoreBackend backend, String key, @Nullable Duration ttl, Duration maxWait, Supplier<String> compute) {}
 
-    String fetch(ThreadContext context, Fetch fetch) {
-        String stored = fetch.backend().get(context, fetch.key());
+    public String fetch(StoreCaller caller, Fetch fetch) {
+        String stored = caller.await(fetch.backend().get(caller, fetch.key())).orElse(null);
         if (stored != null) return stored;
         long deadline = System.nanoTime() + fetch.maxWait().toNanos();
         Flight own = new Flight(Thread.currentThread(), new CompletableFuture<>(), new AtomicReference<>());
         boolean takesOutdated = false;
         int failures = 0;
         for (Flight other = join(fetch.key(), own); !other.equals(own); other = after(other, fetch.key(), own)) {
-            Outcome outcome = follow(context, other, fetch.maxWait());
+            Outcome outcome = follow(caller, other, fetch.maxWait());
             if (outcome instanceof Value(String text, boolean outdated) && (!outdated || takesOutdated)) return text;
-            open.remove(fetch.key(), other); // Nobody must wait again for a leader that is stuck.
+            inFlight.remove(fetch.key(), other); // Nobody must wait again for a leader that is stuck.
             if (outcome instanceof Failed(String reason) && ++failures == MAX_FAILURES) {
-                throw StoreFailure.fetchFailed(reason);
+                throw new StoreFailure(
+                        StoreFailure.Kind.FETCH_FAILED, "the block has failed twice for other callers: " + reason);
             }
             // The next flight begins after this call did, so it sees all that was written before the call.
             takesOutdated = true;
         }
-        return lead(context, fetch, own, deadline);
+        return lead(caller, fetch, own, deadline);
     }
 
     /** The entry has been deleted, so later callers have no use for the value that is being computed. */
-    void forget(String key) {
-        open.remove(key);
+    public void forget(String key) {
+        inFlight.remove(key);
     }
 
-    /** The open flight, which is {@code own} if there was none. */
+    /** The current flight, which is {@code own} if there was none. */
     private Flight join(String key, Flight own) {
-        return open.computeIfAbsent(key, _ -> own);
+        return inFlight.computeIfAbsent(key, _ -> own);
     }
 
     /** Its successor may have ended before the last follower wakes, who must still not start another. */
@@ -84,63 +80,65 @@ final class SingleFlight {
         return next;
     }
 
-    private static Outcome follow(ThreadContext context, Flight flight, Duration maxWait) {
+    private static Outcome follow(StoreCaller caller, Flight flight, Duration maxWait) {
         if (flight.leader().equals(Thread.currentThread())) {
-            throw Error.argumentError(context, "H2O::Store.fetch was called for a key inside its own block");
+            throw new StoreFailure(
+                    StoreFailure.Kind.RECURSIVE_FETCH, "H2O::Store.fetch was called for a key inside its own block");
         }
-        return await(context, flight.outcome().copy(), maxWait, new Failed("it took longer than the wait allows"));
+        return await(caller, flight.outcome().copy(), maxWait, new Failed("it took longer than the wait allows"));
     }
 
-    private String lead(ThreadContext context, Fetch fetch, Flight own, long deadline) {
+    private String lead(StoreCaller caller, Fetch fetch, Flight own, long deadline) {
         Outcome outcome = new Abandoned();
         try {
-            Value value = obtain(context, fetch, deadline);
+            Value value = obtain(caller, fetch, deadline);
             outcome = value;
             return value.text();
-        } catch (StandardError e) {
+        } catch (RuntimeException e) {
             // The message is left out, as it may hold data of the leader's request.
-            String type = e.getException().getType().getName(context);
-            if (!type.equals("H2O::ClientLeft")) outcome = new Failed("it raised " + type);
+            String type = caller.errorName(e);
+            if (type != null) outcome = new Failed("it raised " + type);
             throw e;
         } finally {
             // Removed first: whoever comes after this may have deleted the entry, and must not be given it.
-            open.remove(fetch.key(), own);
+            inFlight.remove(fetch.key(), own);
             own.outcome().complete(outcome);
         }
     }
 
-    private static Value obtain(ThreadContext context, Fetch fetch, long deadline) {
+    private static Value obtain(StoreCaller caller, Fetch fetch, long deadline) {
         StoreBackend backend = fetch.backend();
         String holder = Long.toHexString(ThreadLocalRandom.current().nextLong());
         try {
             while (true) {
-                boolean leased = backend.lease(context, fetch.key(), holder, fetch.maxWait());
+                boolean leased = caller.await(backend.lease(caller, fetch.key(), holder, fetch.maxWait()));
                 // The last leader may have finished since the first look.
-                String stored = backend.get(context, fetch.key());
+                String stored = caller.await(backend.get(caller, fetch.key())).orElse(null);
                 if (stored != null) return new Value(stored, false);
-                if (leased || deadline - System.nanoTime() <= 0) return compute(context, fetch, holder);
-                await(context, new CompletableFuture<>(), LEASE_POLL, new Abandoned());
+                if (leased || deadline - System.nanoTime() <= 0) return compute(caller, fetch, holder);
+                await(caller, new CompletableFuture<>(), LEASE_POLL, new Abandoned());
             }
         } finally {
-            backend.release(context, fetch.key(), holder);
+            backend.release(caller, fetch.key(), holder);
         }
     }
 
-    private static Value compute(ThreadContext context, Fetch fetch, String holder) {
-        fetch.backend().watch(context, fetch.key(), holder);
+    private static Value compute(StoreCaller caller, Fetch fetch, String holder) {
+        caller.await(fetch.backend().watch(caller, fetch.key(), holder));
         String value = fetch.compute().get();
         try {
-            return new Value(value, !fetch.backend().fill(context, fetch.key(), holder, value, fetch.ttl()));
+            return new Value(
+                    value, !caller.await(fetch.backend().fill(caller, fetch.key(), holder, value, fetch.ttl())));
         } catch (StoreFailure _) {
             return new Value(value, false); // The value is good, though it could not be kept.
         }
     }
 
     private static Outcome await(
-            ThreadContext context, CompletableFuture<Outcome> outcome, Duration limit, Outcome afterLimit) {
+            StoreCaller caller, CompletableFuture<Outcome> outcome, Duration limit, Outcome afterLimit) {
         outcome.completeOnTimeout(afterLimit, limit.toNanos(), NANOSECONDS);
         try {
-            return Waits.awaitForClient(context, outcome, "H2O::Store.fetch");
+            return caller.awaitOthers(outcome);
         } finally {
             outcome.cancel(false);
         }
