@@ -1,24 +1,17 @@
 package d2o.cli;
 
-import d2o.cli.process.Daemon;
 import d2o.cli.process.ExitCode;
-import d2o.cli.process.ForegroundServer;
 import d2o.cli.process.NettyLog;
 import d2o.config.ConfigError;
-import d2o.config.Scope;
 import d2o.log.StreamErrorLog;
-import d2o.loop.ErrorLog;
 import d2o.os.Installation;
 import d2o.ruby.runtime.RubyProgram;
 import d2o.ruby.trusterd.ProgramSession;
-import d2o.server.TrusterdHost;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
-import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
-import java.util.function.IntConsumer;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -113,51 +106,12 @@ public final class TrusterdCommand implements Callable<Integer> {
 
     private int run(RubyProgram program) {
         try (var log = new StreamErrorLog(new FileOutputStream(FileDescriptor.err))) {
-            return ProgramSession.run(program, new WholeProcess(log, commandLine), log);
+            return ProgramSession.run(program, new TrusterdProcess(log, commandLine), log);
         }
     }
 
     private static int refuse(int exitCode, String reason) {
         System.err.println("trusterd: " + reason);
         return exitCode;
-    }
-
-    /** Adds what only the owner of a process may do: signals, the change of user, and leaving the terminal. */
-    private static final class WholeProcess extends TrusterdHost {
-        private final List<String> commandLine;
-        private boolean detaching;
-
-        WholeProcess(ErrorLog log, List<String> commandLine) {
-            super(log);
-            this.commandLine = commandLine;
-        }
-
-        @Override
-        public void serve(Scope global, Runnable stop, IntConsumer whileServing) {
-            ForegroundServer.serve(global, stop, server -> {
-                if (detaching) release();
-                whileServing.accept(port(server));
-            });
-        }
-
-        @Override
-        public void detach() {
-            detaching = true;
-            if (Daemon.isThisProcess()) return;
-            try {
-                System.exit(Daemon.start(TrusterdCommand.class, commandLine));
-            } catch (IOException | InterruptedException e) {
-                throw new ConfigError(null, "cannot start the daemon: " + e.getMessage());
-            }
-        }
-
-        private void release() {
-            detaching = false;
-            try {
-                Daemon.release();
-            } catch (IOException e) {
-                throw new ConfigError(null, "cannot become a daemon: " + ConfigError.reason(e));
-            }
-        }
     }
 }

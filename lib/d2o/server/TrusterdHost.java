@@ -44,9 +44,9 @@ public class TrusterdHost implements HostServices {
     }
 
     @Override
-    public void serve(Scope global, Runnable stop, IntConsumer meanwhile) {
+    public void serve(Scope global, Runnable stop, IntConsumer whileServing) {
         try (Server server = Server.start(global, log)) {
-            meanwhile.accept(port(server));
+            whileServing.accept(port(server));
         }
     }
 

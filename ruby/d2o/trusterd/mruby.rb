@@ -2,6 +2,8 @@
 
 # What Trusterd's mruby has beyond H2O's, and where it behaves unlike Ruby. A program that embeds d2o gets none of it.
 
+require "d2o/trusterd/fork"
+
 autoload :SimpleHttp, "d2o/trusterd/simple_http"
 
 # Password hashes.

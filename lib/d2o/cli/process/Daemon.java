@@ -31,14 +31,19 @@ public final class Daemon {
         return Boolean.getBoolean(PROPERTY);
     }
 
-    /** Starts the daemon, and returns the exit code for this process. */
-    public static int start(Class<?> main, List<String> arguments) throws IOException, InterruptedException {
+    /** The command that runs this program again, with one more system property. */
+    public static List<String> commandWith(String property, Class<?> main, List<String> arguments) {
         List<String> command = new ArrayList<>();
         command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
         command.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
-        command.addAll(
-                List.of("-D" + PROPERTY + "=true", "-cp", System.getProperty("java.class.path"), main.getName()));
+        command.addAll(List.of("-D" + property, "-cp", System.getProperty("java.class.path"), main.getName()));
         command.addAll(arguments);
+        return command;
+    }
+
+    /** Starts the daemon, and returns the exit code for this process. */
+    public static int start(Class<?> main, List<String> arguments) throws IOException, InterruptedException {
+        List<String> command = commandWith(PROPERTY + "=true", main, arguments);
         Process child =
                 new ProcessBuilder(command).redirectOutput(Redirect.DISCARD).start();
         child.getOutputStream().close();

@@ -7,7 +7,8 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandleProxies;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
-import java.util.concurrent.atomic.AtomicReference;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 
 /**
  * The signals that we act on. A shutdown hook could neither tell them apart nor choose the exit code. The JDK's only
@@ -19,6 +20,7 @@ enum Signal {
     TERM;
 
     private static final int HUP_NUMBER = 1;
+    private static final Map<Signal, Object> ORIGINAL = new ConcurrentHashMap<>();
 
     /** Runs {@code action} on a thread of its own each time that the signal arrives. */
     void trap(Runnable action) {
@@ -32,12 +34,11 @@ enum Signal {
         install(handlerFor(action));
     }
 
-    /** After the first time, the signal does what it did before. */
+    /** After the first time, the signal does what it did before any such trap. */
     void trapOnce(Runnable action) {
-        var previous = new AtomicReference<>();
-        previous.set(install(handlerFor(() -> {
-            Object handler = previous.get();
-            if (handler != null) install(handler);
+        ORIGINAL.putIfAbsent(this, install(handlerFor(() -> {
+            Object original = ORIGINAL.get(this);
+            if (original != null) install(original);
             action.run();
         })));
     }

@@ -23,13 +23,23 @@ public interface HostServices {
     Log accessLog(Node target);
 
     /**
-     * Serves for as long as {@code meanwhile} runs, then lets the open requests finish.
+     * Serves for as long as {@code whileServing} runs, then lets the open requests finish.
      *
-     * @param stop makes {@code meanwhile} return
-     * @param meanwhile gets the port
+     * @param stop makes {@code whileServing} return
+     * @param whileServing gets the port
      */
-    void serve(Scope global, Runnable stop, IntConsumer meanwhile);
+    void serve(Scope global, Runnable stop, IntConsumer whileServing);
 
     /** Goes on as a daemon. That is another process, so this returns only there. */
     void detach();
+
+    /** What the forks that led to this process gave: a pid, or 0 for the child. Empty unless it was forked. */
+    default List<Long> inheritedForks() {
+        return List.of();
+    }
+
+    /** The command that starts the program again, as the child of the fork that follows {@code earlier}. */
+    default List<String> forkCommand(List<Long> earlier) {
+        throw new UnsupportedOperationException("only bin/trusterd can fork");
+    }
 }

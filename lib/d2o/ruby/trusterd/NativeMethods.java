@@ -2,12 +2,15 @@ package d2o.ruby.trusterd;
 
 import static org.jruby.api.Convert.asBoolean;
 import static org.jruby.api.Convert.asFixnum;
+import static org.jruby.api.Convert.toLong;
 
 import d2o.loop.Loop;
 import d2o.ruby.fiber.Waits;
 import d2o.ruby.interop.Blocks;
+import java.util.List;
 import java.util.function.BiConsumer;
 import org.jruby.anno.JRubyMethod;
+import org.jruby.api.Create;
 import org.jruby.runtime.Block;
 import org.jruby.runtime.ThreadContext;
 import org.jruby.runtime.builtin.IRubyObject;
@@ -48,6 +51,28 @@ public final class NativeMethods {
             Http2Module.of(context).session().hostServices.detach();
             return self;
         });
+        return context.nil;
+    }
+
+    /** What each fork of this process and its ancestors has given so far: a pid, or 0 where we are the child. */
+    @JRubyMethod(meta = true)
+    public static IRubyObject forks(ThreadContext context, IRubyObject self) {
+        List<Long> results = Http2Module.of(context).session().forks;
+        return Create.newArray(
+                context, results.stream().<IRubyObject>map(pid -> asFixnum(context, pid)).toList());
+    }
+
+    @JRubyMethod(name = "fork_command", meta = true)
+    public static IRubyObject forkCommand(ThreadContext context, IRubyObject self) {
+        ProgramSession session = Http2Module.of(context).session();
+        List<String> command = session.hostServices.forkCommand(session.forks);
+        return Create.newArray(
+                context, command.stream().<IRubyObject>map(part -> Create.newString(context, part)).toList());
+    }
+
+    @JRubyMethod(meta = true)
+    public static IRubyObject forked(ThreadContext context, IRubyObject self, IRubyObject pid) {
+        Http2Module.of(context).session().forks.add(toLong(context, pid));
         return context.nil;
     }
 

@@ -17,7 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.BiConsumer;
 import org.jruby.Ruby;
 import org.jspecify.annotations.Nullable;
@@ -33,6 +33,7 @@ public final class ProgramSession implements AutoCloseable {
 
     final HostServices hostServices;
     final Platform platform;
+    final List<Long> forks;
 
     /** Null inside somebody else's program, which cannot be run again. */
     final @Nullable RubyProgram program;
@@ -43,12 +44,13 @@ public final class ProgramSession implements AutoCloseable {
     private final Map<String, HostServices.Log> logs = new ConcurrentHashMap<>();
     private final Map<Trust, ClientOptions> trusts = new ConcurrentHashMap<>();
     private final Set<ServerRun> serverRuns = ConcurrentHashMap.newKeySet();
-    private final AtomicInteger runs = new AtomicInteger();
+    private final Map<Integer, Integer> runsByKey = new ConcurrentHashMap<>();
     private @Nullable FiberPool adopted;
 
     private ProgramSession(HostServices hostServices, @Nullable RubyProgram program, ErrorLog log) {
         this.hostServices = hostServices;
         this.program = program;
+        this.forks = new CopyOnWriteArrayList<>(hostServices.inheritedForks());
         this.platform =
                 new Platform(IoTransport.EPOLL.unavailability() == null ? IoTransport.EPOLL : IoTransport.NIO, 1, log);
         Scope defaults = new Scope(List.of());
@@ -74,9 +76,9 @@ public final class ProgramSession implements AutoCloseable {
         return session;
     }
 
-    /** Returns how often the program has called {@code run} before. */
-    int countRun() {
-        return runs.getAndIncrement();
+    /** Returns how often the program has called {@code run} before, with this key. */
+    int countRun(int runKey) {
+        return runsByKey.merge(runKey, 1, Integer::sum) - 1;
     }
 
     /** Runs {@code serving}, which the end of the session stops and waits for. */

@@ -1,6 +1,7 @@
 package d2o.ruby.trusterd;
 
 import static org.jruby.api.Convert.asFixnum;
+import static org.jruby.api.Convert.toInt;
 import static org.jruby.api.Error.argumentError;
 import static org.jruby.api.Error.runtimeError;
 
@@ -76,8 +77,9 @@ public final class ServerObject extends RubyObject {
         RubyProgram program = extension.session().program;
         if (program != null) program.openPrivateMethods(context);
         WorkerReplica replica = extension.replica();
+        int runKey = runKey(context, config);
         if (replica != null) {
-            replica.arrive(workerContext);
+            replica.onRun(context, runKey, workerContext);
             return context.nil;
         }
         ServerOptions options = ServerOptions.of(context, config);
@@ -87,7 +89,7 @@ public final class ServerObject extends RubyObject {
         }
         Node directives = ConfigNodes.of(context, config.callMethod(context, "directives"));
         return Http2Module.configuring(context, () -> {
-            new ServerRun(extension.session(), options, directives).run(context, workerContext, block);
+            new ServerRun(extension.session(), options, runKey, directives).run(context, workerContext, block);
             return context.nil;
         });
     }
@@ -115,6 +117,15 @@ public final class ServerObject extends RubyObject {
 
     WorkerContext workerContext() {
         return workerContext;
+    }
+
+    /**
+     * Lets a worker find the same call of {@code run} in its own run of the program. Those of the main thread come in
+     * the same order. Those of other threads may not, so their ports tell them apart.
+     */
+    private static int runKey(ThreadContext context, IRubyObject config) {
+        boolean onMain = context.runtime.getThreadService().getMainThread().equals(context.getFiberCurrentThread());
+        return onMain ? -1 : toInt(context, config.callMethod(context, "port"));
     }
 
     /** A request keeps the blocks that it began with, but for those that it sets itself. */

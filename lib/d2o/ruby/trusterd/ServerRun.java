@@ -26,6 +26,7 @@ import org.jruby.runtime.ThreadContext;
 final class ServerRun {
     private final ProgramSession session;
     private final ServerOptions options;
+    private final int runKey;
     private final Scope global;
     private final Dispatcher dispatcher;
     private final CompletableFuture<Boolean> stopping = new CompletableFuture<>();
@@ -33,9 +34,10 @@ final class ServerRun {
     private volatile Counters counters = new Counters();
     private volatile int port;
 
-    ServerRun(ProgramSession session, ServerOptions options, Node directives) {
+    ServerRun(ProgramSession session, ServerOptions options, int runKey, Node directives) {
         this.session = session;
         this.options = options;
+        this.runKey = runKey;
         List<Feature> features = new ArrayList<>(session.hostServices.features());
         features.addFirst(Feature.of("Trusterd").withFilter(_ -> Optional.of(new ResponseFilter())));
         this.global = new Scope(features);
@@ -49,7 +51,7 @@ final class ServerRun {
     void run(ThreadContext context, WorkerContext first, Block whenListening) {
         first.serverRun = this;
         Interpreters interpreters = Interpreters.of(global);
-        global.services().add(new Workers(first, interpreters, Client.of(global), session.countRun()));
+        global.services().add(new Workers(first, interpreters, Client.of(global), session.countRun(runKey)));
         try {
             session.during(
                     this,
@@ -134,7 +136,7 @@ final class ServerRun {
             }
             for (Loop loop : platform.loops().subList(1, platform.loops().size())) {
                 WorkerReplica replica =
-                        new WorkerReplica(loop, earlierRuns, replicas.isEmpty() ? null : replicas.getLast());
+                        new WorkerReplica(loop, runKey, earlierRuns, replicas.isEmpty() ? null : replicas.getLast());
                 replicas.add(replica);
                 replica.start(interpreters, new Http2Module(session, client, replica));
             }

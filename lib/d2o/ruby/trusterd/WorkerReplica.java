@@ -9,6 +9,7 @@ import d2o.ruby.runtime.Interpreters;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import org.jruby.RubyThread;
 import org.jruby.exceptions.ThreadKill;
 import org.jruby.runtime.ThreadContext;
 import org.jspecify.annotations.Nullable;
@@ -18,18 +19,20 @@ import org.jspecify.annotations.Nullable;
  * its own. There {@code run} hands over its callbacks and never returns, as in a forked child.
  */
 final class WorkerReplica {
-    private static final Duration PATIENCE = Duration.ofSeconds(5);
+    private static final Duration STOP_TIMEOUT = Duration.ofSeconds(5);
 
     private final Loop loop;
+    private final int runKey;
     private final @Nullable WorkerReplica previous;
     private final CompletableFuture<WorkerContext> workerContext = new CompletableFuture<>();
     private final CompletableFuture<Boolean> released = new CompletableFuture<>();
     private int runsToSkip;
     private @Nullable Thread thread;
 
-    /** @param runsToSkip calls of {@code run} that are over in the program itself */
-    WorkerReplica(Loop loop, int runsToSkip, @Nullable WorkerReplica previous) {
+    /** @param runsToSkip calls of {@code run} with this key that are over in the program itself */
+    WorkerReplica(Loop loop, int runKey, int runsToSkip, @Nullable WorkerReplica previous) {
         this.loop = loop;
+        this.runKey = runKey;
         this.runsToSkip = runsToSkip;
         this.previous = previous;
     }
@@ -60,23 +63,26 @@ final class WorkerReplica {
     }
 
     /** What {@code run} does here. The program's stack stays as it is, with whatever its blocks hold open. */
-    void arrive(WorkerContext registered) {
-        if (runsToSkip-- > 0) return;
+    void onRun(ThreadContext context, int key, WorkerContext registered) {
+        if (key != runKey || runsToSkip-- > 0) return;
         workerContext.complete(registered);
         released.join();
+        // The main thread may be joining this one, and must not go on to the code after that.
+        RubyThread main = context.runtime.getThreadService().getMainThread();
+        if (!main.equals(context.getFiberCurrentThread())) main.kill();
         throw new ThreadKill();
     }
 
     void close() {
         released.complete(true);
         try {
-            if (thread != null) thread.join(PATIENCE);
+            if (thread != null) thread.join(STOP_TIMEOUT);
         } catch (InterruptedException _) {
             Thread.currentThread().interrupt();
         }
     }
 
-    /** Runtimes boot side by side, but their programs take turns, as those may write the same files. */
+    /** Runtimes boot side by side, but their programs run one after another, as those may write the same files. */
     private void runProgram(Interpreters interpreters, Http2Module extension) {
         try {
             ThreadContext context = extension.defineIn(interpreters.boot(loop).runtime());
