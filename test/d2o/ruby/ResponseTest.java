@@ -125,7 +125,7 @@ class ResponseTest {
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
             raise "no good"                     | /app: test.rb:1:in 'block in ': no good (RuntimeError)
             nil                                 | must return [status, headers, body], got nil
-            [200, {}]                           | got an Array of 2
+            [200]                               | got an Array of 1
             ["200", {}, []]                     | the status must be an Integer from 200 to 999, got "200"
             [200, nil, []]                      | headers must be a Hash, got nil
             [200, { "a b" => 1 }, []]           | invalid header name "a b"
@@ -175,6 +175,16 @@ class ResponseTest {
             assertThat(Integer.parseInt(ruby.eval("$sent"))).isLessThan(1000);
             assertThat(client.readChunkedBody()).hasSize(2000 * 65_536);
         }
+    }
+
+    @Test
+    void aMissingBodyIsAnEmptyOne() {
+        ruby.serve("->(env) { [env['QUERY_STRING'].to_i, { 'x-kept' => '1' }] }");
+        assertThat(ruby.getAsync("?204").join().status()).isEqualTo(204);
+        assertThat(ruby.getAsync("?200").join().header("content-length")).isEqualTo("0");
+        Reply passedOn = ruby.getAsync("?399").join();
+        assertThat(passedOn.header("x-kept")).isEqualTo("1");
+        assertThat(passedOn.header("x-second")).isEqualTo("yes");
     }
 
     @EveryProtocol

@@ -17,6 +17,7 @@ import org.jruby.RubyArray;
 import org.jruby.RubyFixnum;
 import org.jruby.RubyString;
 import org.jruby.exceptions.RaiseException;
+import org.jruby.api.Create;
 import org.jruby.runtime.Block;
 import org.jruby.runtime.Helpers;
 import org.jruby.runtime.ThreadContext;
@@ -61,13 +62,15 @@ final class RackResponse {
     /** What an app returned, as its status, headers and body. */
     static RubyArray<?> triple(ThreadContext context, IRubyObject result) {
         IRubyObject triple = result instanceof RubyRequest pending ? pending.join(context) : result;
-        if (!(triple instanceof RubyArray<?> parts) || parts.size() != 3) {
+        if (!(triple instanceof RubyArray<?> parts) || parts.size() < 2 || parts.size() > 3) {
             String got = triple instanceof RubyArray<?> array
                     ? "an Array of " + array.size()
                     : RackHeaders.typeOf(context, triple);
             throw typeError(context, "a handler must return [status, headers, body], got " + got);
         }
-        return parts;
+        if (parts.size() == 3) return parts;
+        // H2O takes a missing body as an empty one.
+        return Create.newArray(context, parts.eltOk(0), parts.eltOk(1), Create.newEmptyArray(context));
     }
 
     static void send(ThreadContext context, RackCall call, IRubyObject result) {
