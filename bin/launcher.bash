@@ -110,7 +110,7 @@ build() (
     cat "$work/log" >&2
     die "the build failed"
   fi
-  "$JAVA_HOME/bin/java" -cp "$work/classes:$(<"$work/classpath")" d2o.ruby.isolation.FramePatch "$work/classes" ||
+  "$JAVA_HOME/bin/java" -cp "$work/classes:$(<"$work/classpath")" d2o.ruby.runtime.JRubyPatches "$work/classes" ||
     die "the build failed"
   "$JAVA_HOME/bin/jar" --create --file "$work/d2o.jar" -C "$work/classes" .
   mv -f "$work/d2o.jar" "$1.jar"

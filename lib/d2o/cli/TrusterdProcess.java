@@ -65,7 +65,9 @@ final class TrusterdProcess extends TrusterdHost {
     @Override
     public List<Long> inheritedForks() {
         String results = System.getProperty(FORKS);
-        return results == null ? List.of() : Stream.of(results.split(",", -1)).map(Long::valueOf).toList();
+        return results == null
+                ? List.of()
+                : Stream.of(results.split(",", -1)).map(Long::valueOf).toList();
     }
 
     @Override

@@ -36,8 +36,8 @@ class LauncherTest {
         Files.createDirectories(checkout.resolve(MAIN).getParent());
         printing("\"first\"");
         folder.write(
-                "a checkout/lib/d2o/ruby/isolation/FramePatch.java",
-                "package d2o.ruby.isolation; class FramePatch { void main() {} }");
+                "a checkout/lib/d2o/ruby/runtime/JRubyPatches.java",
+                "package d2o.ruby.runtime; class JRubyPatches { void main() {} }");
     }
 
     @Test

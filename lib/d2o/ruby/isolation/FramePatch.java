@@ -17,6 +17,7 @@ import java.lang.classfile.MethodModel;
 import java.lang.classfile.instruction.FieldInstruction;
 import java.lang.constant.ClassDesc;
 import java.lang.constant.MethodTypeDesc;
+import java.lang.instrument.ClassDefinition;
 import java.lang.invoke.MethodHandles;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -59,7 +60,7 @@ public final class FramePatch {
             Class<?> hooks = hooksClass(runtime);
             boolean inPlace = shipped || tryToDefine(runtime, patched);
             connect(hooks);
-            if (!inPlace) Redefinition.replace(Frame.class, patched);
+            if (!inPlace) Redefinition.replace(new ClassDefinition(Frame.class, patched));
         } catch (IOException | ReflectiveOperationException e) {
             throw JRubyInternals.unsupported(e.toString());
         }
@@ -70,10 +71,10 @@ public final class FramePatch {
      * Writes the changed classes into a folder, for the launcher's jar, which comes before JRuby's. The JVM cannot make
      * an ahead-of-time cache if {@code Frame} is defined at run time.
      */
-    static void main(String[] arguments) throws IOException {
+    public static void writeTo(Path classes) throws IOException {
         byte[] patched = patch(original());
         Path folder = Files.createDirectories(
-                Path.of(arguments[0], FRAME.packageName().split("\\.", -1)));
+                Path.of(classes.toString(), FRAME.packageName().split("\\.", -1)));
         Files.write(folder.resolve(FRAME.displayName() + ".class"), patched);
         Files.write(folder.resolve(HOOKS.displayName() + ".class"), hooks());
     }

@@ -8,8 +8,13 @@ import java.lang.instrument.ClassDefinition;
 import java.lang.instrument.Instrumentation;
 import java.lang.instrument.UnmodifiableClassException;
 import java.lang.management.ManagementFactory;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Method;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
 import java.util.jar.Attributes;
 import java.util.jar.JarEntry;
 import java.util.jar.JarOutputStream;
@@ -17,10 +22,11 @@ import java.util.jar.Manifest;
 import javax.management.JMException;
 import javax.management.JMRuntimeException;
 import javax.management.ObjectName;
+import org.jruby.runtime.Constants;
 import org.jspecify.annotations.Nullable;
 
 /** Replaces a class that is loaded already, as when a JRuby program embeds d2o. Only an agent may, so it loads one. */
-final class Redefinition {
+public final class Redefinition {
     private Redefinition() {}
 
     /** The system class loader loads this, so it must need no other class of ours. */
@@ -40,11 +46,41 @@ final class Redefinition {
         }
     }
 
-    static void replace(Class<?> loaded, byte[] bytes) throws IOException {
+    /** Puts classes, by their names, in the place of JRuby's own. Only those that are loaded already take the agent. */
+    public static void defineOrReplace(Map<String, byte[]> classes) throws IOException {
+        ClassLoader loader = Constants.class.getClassLoader();
+        List<ClassDefinition> loaded = new ArrayList<>();
+        try {
+            for (Map.Entry<String, byte[]> each : classes.entrySet()) {
+                if (tryToDefine(loader, each.getKey(), each.getValue())) continue;
+                loaded.add(new ClassDefinition(Class.forName(each.getKey(), false, loader), each.getValue()));
+            }
+        } catch (ReflectiveOperationException e) {
+            throw JRubyInternals.unsupported(e.toString());
+        }
+        if (!loaded.isEmpty()) replace(loaded.toArray(ClassDefinition[]::new));
+    }
+
+    /** A {@code Lookup} would also link the class, which loads the originals of the others. */
+    private static boolean tryToDefine(ClassLoader loader, String name, byte[] bytes)
+            throws ReflectiveOperationException {
+        Method define =
+                ClassLoader.class.getDeclaredMethod("defineClass", String.class, byte[].class, int.class, int.class);
+        define.setAccessible(true);
+        try {
+            define.invoke(loader, name, bytes, 0, bytes.length);
+            return true;
+        } catch (InvocationTargetException e) {
+            if (e.getCause() == null || e.getCause().getClass() != LinkageError.class) throw e;
+            return false;
+        }
+    }
+
+    static void replace(ClassDefinition... classes) throws IOException {
         Path jar = Files.createTempFile("d2o-agent", ".jar");
         try {
             writeAgent(jar);
-            loadAgent(jar).redefineClasses(new ClassDefinition(loaded, bytes));
+            loadAgent(jar).redefineClasses(classes);
         } catch (JMException | JMRuntimeException | ReflectiveOperationException | UnmodifiableClassException e) {
             throw JRubyInternals.unsupported("JRuby was running before d2o, and the JVM refused the agent that adapts "
                     + "it; start Java with -XX:+EnableDynamicAgentLoading (" + e + ")");

@@ -28,7 +28,7 @@ record Interpreter(Ruby runtime, FiberPool fibers, RackBridge bridge) {
 
     /** A runtime with nothing of ours loaded yet. RubyGems is left for the first {@code require} that needs it. */
     static Ruby newRuntime() {
-        FramePatch.install();
+        JRubyPatches.install();
         RubyInstanceConfig config = new RubyInstanceConfig();
         config.setLoader(Interpreter.class.getClassLoader());
         config.setDisableGems(true);

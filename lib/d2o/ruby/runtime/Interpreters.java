@@ -27,9 +27,10 @@ import d2o.ruby.rack.RackBridge;
 import d2o.ruby.rack.RackDialect;
 import d2o.ruby.redis.RedisLibrary;
 import d2o.ruby.store.StoreLibrary;
+import d2o.ruby.strings.MixedEncodings;
 import d2o.ruby.upstream.UpstreamLibrary;
-import d2o.upstream.Upstreams;
 import d2o.store.Store;
+import d2o.upstream.Upstreams;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -241,7 +242,9 @@ public final class Interpreters implements Service, StatusReporter {
     }
 
     Interpreter boot(Concurrency concurrency, Loop home) {
-        return equip(Interpreter.newRuntime(), concurrency, home);
+        Ruby runtime = Interpreter.newRuntime();
+        if (concurrency == Concurrency.TAKING_TURNS) MixedEncodings.allowIn(runtime);
+        return equip(runtime, concurrency, home);
     }
 
     private Interpreter equip(Ruby runtime, Concurrency concurrency, Loop home) {

@@ -59,7 +59,8 @@ public final class NativeMethods {
     public static IRubyObject forks(ThreadContext context, IRubyObject self) {
         List<Long> results = Http2Module.of(context).session().forks;
         return Create.newArray(
-                context, results.stream().<IRubyObject>map(pid -> asFixnum(context, pid)).toList());
+                context,
+                results.stream().<IRubyObject>map(pid -> asFixnum(context, pid)).toList());
     }
 
     @JRubyMethod(name = "fork_command", meta = true)
@@ -67,7 +68,10 @@ public final class NativeMethods {
         ProgramSession session = Http2Module.of(context).session();
         List<String> command = session.hostServices.forkCommand(session.forks);
         return Create.newArray(
-                context, command.stream().<IRubyObject>map(part -> Create.newString(context, part)).toList());
+                context,
+                command.stream()
+                        .<IRubyObject>map(part -> Create.newString(context, part))
+                        .toList());
     }
 
     @JRubyMethod(meta = true)

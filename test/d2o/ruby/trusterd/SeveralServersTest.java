@@ -70,7 +70,8 @@ class SeveralServersTest {
                         var b = RawConnection.to(port)) {
                     for (RawConnection connection : List.of(a, b)) {
                         connection.send("GET / HTTP/1.1\r\nhost: a\r\n\r\n");
-                        assertThat(connection.readReply().body()).isEqualTo((port == one ? "first" : "second") + " à ë");
+                        assertThat(connection.readReply().body())
+                                .isEqualTo((port == one ? "first" : "second") + " à ë");
                     }
                 }
             }
@@ -83,7 +84,8 @@ class SeveralServersTest {
 
     private Programs.Running start(String source) {
         folder.write("program.rb", source.formatted(one, two));
-        var program = Programs.start(Config.command("program.rb").directory(folder.path().toFile()));
+        var program = Programs.start(
+                Config.command("program.rb").directory(folder.path().toFile()));
         try {
             Await.until(program::output, () -> Programs.isListening(one) && Programs.isListening(two));
         } catch (AssertionError e) {

@@ -1,0 +1,23 @@
+package d2o.ruby.runtime;
+
+import d2o.ruby.isolation.FramePatch;
+import d2o.ruby.strings.StringPatch;
+import java.io.IOException;
+import java.nio.file.Path;
+
+/** The classes of JRuby that d2o changes. */
+final class JRubyPatches {
+    private JRubyPatches() {}
+
+    /** Writes them into a folder, for the launcher's jar, which comes before JRuby's. */
+    static void main(String[] arguments) throws IOException {
+        FramePatch.writeTo(Path.of(arguments[0]));
+        StringPatch.writeTo(Path.of(arguments[0]));
+    }
+
+    /** For the JVMs that do not have that jar. */
+    static void install() {
+        StringPatch.install();
+        FramePatch.install();
+    }
+}
