@@ -1,5 +1,6 @@
 package d2o.cache;
 
+import d2o.http.FieldNames;
 import d2o.http.Headers;
 import java.util.List;
 import java.util.stream.Stream;
@@ -53,7 +54,7 @@ final class ScriptHeaders {
         List<String> now = current.getAll(name);
         List<String> sent = fromClient.getAll(name);
         if (now.equals(sent)) return true;
-        String separator = Headers.same(name, "cookie") ? "; " : ", ";
+        String separator = FieldNames.separator(name);
         return !sent.isEmpty() && String.join(separator, now).equals(String.join(separator, sent));
     }
 

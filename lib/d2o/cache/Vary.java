@@ -41,7 +41,7 @@ record Vary(List<String> names) implements Slot {
                 if (!FieldNames.alike(request.name(i), name)) continue;
                 if (!Headers.same(request.name(i), name)) selection.append('\r');
                 selection.append(separator).append(normalised(name, request.value(i)));
-                separator = name.equals("cookie") ? "; " : ", ";
+                separator = FieldNames.separator(name);
             }
         }
         return selection.toString();

@@ -27,6 +27,11 @@ public final class FieldNames {
         return upper.equals("CONTENT_TYPE") ? upper : "HTTP_" + upper;
     }
 
+    /** What stands between the values of a field whose lines are joined (RFC 9110, 5.3; RFC 9113, 8.2.3). */
+    public static String separator(CharSequence name) {
+        return Headers.same(name, "cookie") ? "; " : ", ";
+    }
+
     /** Whether a field may stand among trailers: it must have no say in framing or routing (RFC 9110, 6.5.1). */
     public static boolean isAllowedTrailer(CharSequence name) {
         return !Headers.isHopByHop(name) && !Headers.same(name, "content-length") && !Headers.same(name, "host");

@@ -158,6 +158,15 @@ public final class Headers {
         return hasToken(name, item) ? this : append(name, item);
     }
 
+    /** Makes one line of all that have this name, spelt as the first. */
+    public Headers joinLines(CharSequence name) {
+        int first = indexOf(name);
+        for (int i = size - 1; first >= 0 && i > first; i--) {
+            if (same(name(i), name)) return set(name(first), String.join(FieldNames.separator(name), getAll(name)));
+        }
+        return this;
+    }
+
     public Headers remove(CharSequence name) {
         return contains(name) ? removeIf(other -> same(name, other)) : this;
     }

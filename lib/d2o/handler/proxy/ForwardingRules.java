@@ -15,7 +15,6 @@ import d2o.http.Request;
 import d2o.http.Response;
 import d2o.http.Target;
 import d2o.http.Version;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** How a message changes as it passes through the proxy. */
@@ -80,12 +79,13 @@ final class ForwardingRules {
         Headers incoming = request.headers();
         Headers headers =
                 FieldNames.removeAliases(incoming.copy()).removeHopByHop().removeIf(ForwardingRules::endsHere);
-        join(headers, "cookie", "; ");
+        headers.joinLines("cookie");
         String proto = headers.contains(PROTO) ? null : proto(exchange);
         if (proto != null) headers.add(PROTO, proto);
         Connection.Address peer = exchange.connection().remote();
-        if (emitsFor && peer != null) join(headers.add("x-forwarded-for", peer.host()), "x-forwarded-for", ", ");
-        if (emitsVia) join(headers.add("via", via(exchange)), "via", ", ");
+        if (emitsFor && peer != null)
+            headers.add("x-forwarded-for", peer.host()).joinLines("x-forwarded-for");
+        if (emitsVia) headers.add("via", via(exchange)).joinLines("via");
         if (incoming.hasToken("te", "trailers")) headers.add("te", "trailers");
         if (asksToContinue(request)) headers.add("expect", "100-continue");
 
@@ -119,12 +119,6 @@ final class ForwardingRules {
         Request original = exchange.originalRequest();
         String name = original.authority().isEmpty() ? exchange.host().name().toString() : original.authority();
         return original.version().text().substring("HTTP/".length()) + " " + name;
-    }
-
-    /** Makes one line of all that have this name, spelt as the first. */
-    private static void join(Headers headers, String name, String separator) {
-        List<String> lines = headers.getAll(name);
-        if (lines.size() > 1) headers.set(headers.name(headers.indexOf(name)), String.join(separator, lines));
     }
 
     private static void replace(Headers headers, Headers replacements) {

@@ -8,11 +8,11 @@ import d2o.http.Target;
 import d2o.http.Url;
 
 /** Turns a backend's redirects to itself into redirects to the path that it is mounted at. */
-final class LocationRewriter {
+public final class LocationRewriter {
     private LocationRewriter() {}
 
     /** @param mount the path under which the client's {@code request} found the backend */
-    static void rewrite(Headers response, Url backend, Request request, String mount) {
+    public static void rewrite(Headers response, Url backend, Request request, String mount) {
         int at = response.indexOf("location");
         if (at >= 0) response.setValue(at, rewrite(response.value(at).toString(), backend, request, mount));
     }

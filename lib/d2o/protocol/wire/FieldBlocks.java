@@ -39,7 +39,6 @@ public final class FieldBlocks {
     public Request request(io.netty.handler.codec.Headers<CharSequence, CharSequence, ?> block) {
         Headers headers = new Headers();
         CharSequence authority = block.get(PseudoHeaderName.AUTHORITY.value());
-        StringBuilder cookies = null;
         for (Map.Entry<CharSequence, CharSequence> field : block) {
             CharSequence name = field.getKey();
             CharSequence value = field.getValue();
@@ -48,15 +47,11 @@ public final class FieldBlocks {
             if (Headers.same(name, HttpHeaderNames.HOST)) {
                 if (authority == null) authority = value;
                 else if (!Headers.same(authority, value)) throw RequestRules.malformed("more than one host");
-            } else if (Headers.same(name, HttpHeaderNames.COOKIE)) {
-                cookies = cookies == null
-                        ? new StringBuilder(value)
-                        : cookies.append("; ").append(value);
             } else if (!Headers.same(name, HttpHeaderNames.CONTENT_LENGTH)) {
                 headers.add(name, value);
             }
         }
-        if (cookies != null) headers.add(HttpHeaderNames.COOKIE, cookies.toString());
+        headers.joinLines(HttpHeaderNames.COOKIE);
         RequestRules.checkFieldCount(headers.size());
 
         CharSequence method = block.get(PseudoHeaderName.METHOD.value());

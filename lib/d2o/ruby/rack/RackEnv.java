@@ -177,8 +177,7 @@ final class RackEnv {
             RubyString value = string(headers.value(i));
             IRubyObject earlier = env.internalPut(key, value);
             if (earlier != null) {
-                String separator = Headers.same(name, "cookie") ? "; " : ", ";
-                value = string(RubyStrings.octets(earlier) + separator + headers.value(i));
+                value = string(RubyStrings.octets(earlier) + FieldNames.separator(name) + headers.value(i));
                 env.fastASet(key, value);
             }
             values.add(value);

@@ -2,13 +2,13 @@ package d2o.ruby.trusterd;
 
 import d2o.client.ClientOptions;
 import d2o.core.FetchRelay;
+import d2o.handler.proxy.LocationRewriter;
 import d2o.http.Body;
 import d2o.http.Headers;
 import d2o.http.Request;
 import d2o.http.Response;
 import d2o.http.Target;
 import d2o.http.Url;
-import java.util.List;
 
 /** Sends one request to its upstream and brings back the answer, with Trusterd's edits. Confined to the loop. */
 final class UpstreamRequest extends FetchRelay {
@@ -40,31 +40,19 @@ final class UpstreamRequest extends FetchRelay {
     public void onResponse(Response response) {
         Headers headers =
                 response.headers().removeHopByHop().set("via", requestContext.dispatcher.options.serverName());
-        int location = headers.indexOf("location");
-        if (location >= 0)
-            headers.setValue(location, rewrite(headers.value(location).toString()));
+        LocationRewriter.rewrite(headers, new Url(url.scheme(), url.authority(), "/"), requestContext.request, "");
         requestContext.isRelayed = true;
         exchange.respond(response);
     }
 
     private Headers headers() {
-        Headers headers =
-                requestContext.request.headers().copy().removeHopByHop().remove("expect");
-        List<String> cookies = headers.getAll("cookie");
-        if (cookies.size() > 1) headers.set("cookie", String.join("; ", cookies));
+        Headers headers = requestContext
+                .request
+                .headers()
+                .copy()
+                .removeHopByHop()
+                .remove("expect")
+                .joinLines("cookie");
         return upstream.keepalive ? headers : headers.add("connection", "close");
-    }
-
-    /** A redirect of the upstream to itself must lead back here. */
-    private String rewrite(String location) {
-        try {
-            Url named = Url.parse(location);
-            if (!named.hasSameOrigin(url)) return location;
-            int fragment = location.indexOf('#');
-            return requestContext.request.scheme() + "://" + requestContext.request.authority() + named.target()
-                    + (fragment < 0 ? "" : location.substring(fragment));
-        } catch (IllegalArgumentException _) {
-            return location; // Relative, or of another scheme.
-        }
     }
 }
