@@ -1,23 +1,35 @@
 package d2o.client;
 
+import static java.util.Objects.requireNonNull;
+
 import d2o.dial.Dialer;
 import d2o.dial.Endpoint;
 import d2o.http.Authority;
 import d2o.http.Request;
 import d2o.http.Url;
 import d2o.loop.Loop;
+import d2o.loop.SharedLimit;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** One loop's share of the client. A pool exists only while it has a connection or a call that waits for one. */
 final class ConnectionPools {
+    /** A backend that stalls takes three quarters at most, the next three quarters of the rest, and so on. */
+    private static final int HELD_PER_FREE = 3;
+
     private final Loop loop;
     private final Dialer dialer;
     private final Map<Endpoint, ConnectionPool> pools = new HashMap<>();
-    private final ConnectionBudget budget = new ConnectionBudget();
+
+    /** The connections to each backend, also those that are still being made. */
+    private final Map<Authority, AtomicLong> connections = new HashMap<>();
+
+    /** This loop's part of {@code proxy.max-connections}, which the first call's options give. */
+    private @Nullable SharedLimit limit;
 
     private int http2Credit;
     private boolean closed;
@@ -56,13 +68,23 @@ final class ConnectionPools {
     /** Null if one more connection may be made, which {@link #connectionGone} must then follow. Otherwise, why not. */
     @Nullable
     String admitConnection(Authority backend, ClientOptions options) {
-        return budget.tryTake(
-                backend,
-                Math.ceilDiv(options.maxConnections, loop.platform().loops().size()));
+        if (limit == null) {
+            int size =
+                    Math.ceilDiv(options.maxConnections, loop.platform().loops().size());
+            limit = new SharedLimit(size, HELD_PER_FREE, HELD_PER_FREE, () -> true);
+        }
+        AtomicLong held = connections.computeIfAbsent(backend, _ -> new AtomicLong());
+        if (limit.tryTake(held, 1)) return null;
+        if (held.get() == 0) connections.remove(backend);
+        return limit.used() >= limit.size()
+                ? "this loop has used its part of proxy.max-connections"
+                : "this backend has used its share of proxy.max-connections";
     }
 
     void connectionGone(Authority backend) {
-        budget.release(backend);
+        AtomicLong held = requireNonNull(connections.get(backend));
+        requireNonNull(limit).giveBack(held, 1);
+        if (held.get() == 0) connections.remove(backend);
     }
 
     boolean isClosed() {

@@ -2,12 +2,12 @@ package d2o.ruby.fiber;
 
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 
 /** What one handler, with its tasks, has of a runtime's Fibers and of the queue for them. See {@link JobAdmission}. */
 public final class HandlerQuota {
-    final AtomicInteger running = new AtomicInteger();
-    final AtomicInteger waiting = new AtomicInteger();
+    final AtomicLong running = new AtomicLong();
+    final AtomicLong waiting = new AtomicLong();
     final Queue<Job> queue = new ConcurrentLinkedQueue<>();
 
     /** Higher for a handler that has computed for long more recently; 0 for one that never has. */

@@ -1,13 +1,13 @@
 package d2o.ruby.fiber;
 
 import d2o.http.Failure;
+import d2o.loop.SharedLimit;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
@@ -16,9 +16,6 @@ import org.jspecify.annotations.Nullable;
  * reserve that no one handler can take. It takes no lock, as a loop must share none with its Fibers.
  */
 final class JobAdmission {
-    /** A handler may hold this many times what is still free: seven eighths of what the others leave. */
-    private static final int HELD_PER_FREE = 7;
-
     private static final int QUEUE_LENGTH = 4096;
     private static final int MAX_KEYED_SHARES = 256;
     private static final Duration WAIT_FOR_FIBER = Duration.ofSeconds(1);
@@ -29,12 +26,12 @@ final class JobAdmission {
     /** Quick handlers go before one that computes for long, or each of their requests would wait for one of its. */
     private static final Comparator<HandlerQuota> NEXT_FIRST = Comparator.<HandlerQuota>comparingLong(
                     share -> share.lastLongTurn)
-            .thenComparingInt(share -> share.running.get());
+            .thenComparingLong(share -> share.running.get());
 
     private final Scheduler scheduler;
     private final Runnable startQueued;
-    private final Limit fibers;
-    private final Limit places = new Limit(QUEUE_LENGTH);
+    private final SharedLimit fibers;
+    private final SharedLimit places = newLimit(QUEUE_LENGTH);
     private final HandlerQuota common = new HandlerQuota();
     private final List<HandlerQuota> shares = new CopyOnWriteArrayList<>(List.of(common));
     private final Map<Object, HandlerQuota> keyed = new ConcurrentHashMap<>();
@@ -42,7 +39,7 @@ final class JobAdmission {
 
     /** @param startQueued called on a loop when {@link #poll} may have a job */
     JobAdmission(int maxFibers, Scheduler scheduler, Runnable startQueued) {
-        this.fibers = new Limit(maxFibers);
+        this.fibers = newLimit(maxFibers);
         this.scheduler = scheduler;
         this.startQueued = startQueued;
     }
@@ -67,26 +64,23 @@ final class JobAdmission {
 
     /** If this returns true, the share has one more Fiber until {@link #leave}. */
     boolean tryEnter(HandlerQuota share) {
-        return fibers.tryTake(share.running);
+        return fibers.tryTake(share.running, 1);
     }
 
     /** Counts a Fiber towards another share, if that may have one more. */
     boolean tryMove(HandlerQuota from, HandlerQuota to) {
-        if (!fibers.allows(to.running.get(), Math.max(0, fibers.size - fibers.used.get()))) return false;
-        to.running.incrementAndGet();
-        from.running.decrementAndGet();
-        return true;
+        return fibers.tryMove(from.running, to.running, 1);
     }
 
     void leave(HandlerQuota share) {
-        fibers.giveBack(share.running);
+        fibers.giveBack(share.running, 1);
     }
 
     /** As {@link #tryEnter}, but a job that cannot start is queued, or failed if there is no place for it. */
     boolean enterOrQueue(Job job) {
         HandlerQuota share = job.share();
         if (share.waiting.get() == 0 && !scheduler.isInLongTurn() && tryEnter(share)) return true;
-        if (!places.tryTake(share.waiting)) {
+        if (!places.tryTake(share.waiting, 1)) {
             job.fail(refusal(share));
             return false;
         }
@@ -107,7 +101,7 @@ final class JobAdmission {
         for (HandlerQuota share; (share = nextShare()) != null && tryEnter(share); ) {
             Job job = share.queue.poll();
             if (job != null) {
-                places.giveBack(share.waiting);
+                places.giveBack(share.waiting, 1);
                 return job;
             }
             leave(share);
@@ -120,20 +114,20 @@ final class JobAdmission {
     }
 
     String describeShortage(HandlerQuota share) {
-        if (fibers.used.get() >= fibers.size) return "all " + fibers.size + " Fibers are busy (ruby.max-fibers)";
+        if (fibers.used() >= fibers.size()) return "all " + fibers.size() + " Fibers are busy (ruby.max-fibers)";
         return "this handler has %d of the %d Fibers, and the last are kept for other handlers (ruby.max-fibers)"
-                .formatted(share.running.get(), fibers.size);
+                .formatted(share.running.get(), fibers.size());
     }
 
     private Failure refusal(HandlerQuota share) {
-        String reason = fibers.hasRoomFor(share.running)
+        String reason = fibers.hasRoomFor(share.running, 1)
                 ? "too much is waiting for a script that computes; H2O.offload runs slow work beside other requests"
                 : describeShortage(share);
         return Failure.server(503, "Service Unavailable", reason);
     }
 
     private @Nullable HandlerQuota nextShare() {
-        if (places.used.get() == 0) return null;
+        if (places.used() == 0) return null;
         HandlerQuota next = null;
         for (HandlerQuota share : shares) {
             if (canStart(share) && (next == null || NEXT_FIRST.compare(share, next) < 0)) next = share;
@@ -142,56 +136,29 @@ final class JobAdmission {
     }
 
     private boolean canStart(HandlerQuota share) {
-        return !share.queue.isEmpty() && !scheduler.isInLongTurn() && fibers.hasRoomFor(share.running);
+        return !share.queue.isEmpty() && !scheduler.isInLongTurn() && fibers.hasRoomFor(share.running, 1);
     }
 
     private void expireLater(Job job, int secondsLeft) {
         job.loop().schedule(WAIT_FOR_FIBER, () -> {
             if (job.worker != null) return;
             HandlerQuota share = job.share();
-            if (secondsLeft > 1 && fibers.hasRoomFor(share.running)) {
+            if (secondsLeft > 1 && fibers.hasRoomFor(share.running, 1)) {
                 expireLater(job, secondsLeft - 1);
                 startQueued.run();
             } else if (share.queue.remove(job)) {
-                places.giveBack(share.waiting);
+                places.giveBack(share.waiting, 1);
                 job.fail(refusal(share));
             }
         });
     }
 
-    /** A number of things that the shares take from. */
-    private final class Limit {
-        final int size;
-        final AtomicInteger used = new AtomicInteger();
+    private SharedLimit newLimit(int size) {
+        return new SharedLimit(size, SharedLimit.USUAL_HELD_PER_FREE, 1, this::hasSeveralHandlers);
+    }
 
-        Limit(int size) {
-            this.size = size;
-        }
-
-        boolean hasRoomFor(AtomicInteger held) {
-            return allows(held.get(), size - used.get() - 1);
-        }
-
-        boolean tryTake(AtomicInteger held) {
-            if (!allows(held.get(), size - used.incrementAndGet())) {
-                used.decrementAndGet();
-                return false;
-            }
-            held.incrementAndGet();
-            return true;
-        }
-
-        void giveBack(AtomicInteger held) {
-            held.decrementAndGet();
-            used.decrementAndGet();
-        }
-
-        boolean allows(int held, long freeAfter) {
-            return held <= HELD_PER_FREE * freeAfter || (freeAfter >= 0 && hasOneHandlerAtMost());
-        }
-
-        private boolean hasOneHandlerAtMost() {
-            return shares.size() <= 2 && keyed.isEmpty();
-        }
+    /** The common share is always there. */
+    private boolean hasSeveralHandlers() {
+        return shares.size() > 2 || !keyed.isEmpty();
     }
 }
