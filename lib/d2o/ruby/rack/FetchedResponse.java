@@ -11,12 +11,14 @@ import d2o.http.Response;
 import d2o.loop.Loop;
 import d2o.ruby.fiber.Job;
 import d2o.ruby.fiber.PendingCalls;
+import d2o.ruby.fiber.Waits;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
 import io.netty.util.concurrent.Future;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
+import org.jruby.runtime.ThreadContext;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  * Scripts often never do, so an unwanted body is settled: a small one is kept on the heap, which frees its connection,
  * and a large one is dropped.
  */
-final class FetchedResponse implements Fetcher.Listener, PendingCalls.PendingCall {
+public final class FetchedResponse implements Fetcher.Listener, PendingCalls.PendingCall {
     private static final int KEPT_BYTES = 256 * 1024;
     private static final int PROMPT_BYTES = 16 * 1024;
     private static final Duration PATIENCE = Duration.ofSeconds(60);
@@ -48,7 +50,7 @@ final class FetchedResponse implements Fetcher.Listener, PendingCalls.PendingCal
     private boolean settled;
 
     /** Called on the Fiber. */
-    FetchedResponse(Loop loop, @Nullable Job owner, boolean headRequest) {
+    public FetchedResponse(Loop loop, @Nullable Job owner, boolean headRequest) {
         this.loop = loop;
         this.owner = owner;
         this.pendingCalls = owner == null ? null : owner.pendingCalls();
@@ -56,7 +58,7 @@ final class FetchedResponse implements Fetcher.Listener, PendingCalls.PendingCal
     }
 
     /** Takes ownership of the request's body. */
-    void start(Fetcher fetcher, Request request) {
+    public void start(Fetcher fetcher, Request request) {
         call = fetcher.fetch(loop, request, this);
         if (pendingCalls != null && (!head.isDone() || (body != null && !settled))) pendingCalls.add(this);
     }
@@ -80,6 +82,11 @@ final class FetchedResponse implements Fetcher.Listener, PendingCalls.PendingCal
         head.complete(response.withBody(Body.omitted(response.body().length())));
     }
 
+    /** Waits for {@link #head}, on the Fiber. */
+    public Response awaitHead(ThreadContext context, String what) {
+        return Waits.awaitForClient(context, head, what);
+    }
+
     /** Gives the body to a response on {@code target}. */
     Body take(Loop target, boolean forHead) {
         if (!target.equals(loop)) return broken("it belongs to another request's event loop");
@@ -98,13 +105,15 @@ final class FetchedResponse implements Fetcher.Listener, PendingCalls.PendingCal
     }
 
     /** A reader for a script. Call {@link #discard} when it has finished. */
-    FiberBodyReader reader(String what) {
+    public FiberBodyReader reader(String what) {
         FiberBodyReader created = new FiberBodyReader(loop, what, () -> headRequest ? Body.EMPTY : claim());
         reader = created;
         return created;
     }
 
-    void discard() {
+    /** Ends the request, or closes its body. */
+    public void discard() {
+        if (head.completeExceptionally(Failure.clientLeft())) call.cancel();
         close(null);
     }
 

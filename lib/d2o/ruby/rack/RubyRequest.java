@@ -38,7 +38,7 @@ public final class RubyRequest extends RubyObject {
     /** Waits for the head of the response. Every call returns the same Array. */
     @JRubyMethod
     public IRubyObject join(ThreadContext context) {
-        Response response = Waits.awaitForClient(context, fetched.head, what);
+        Response response = fetched.awaitHead(context, what);
         synchronized (this) {
             if (triple == null) {
                 triple = Create.newArray(

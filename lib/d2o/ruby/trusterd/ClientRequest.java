@@ -3,7 +3,6 @@ package d2o.ruby.trusterd;
 import static org.jruby.api.Convert.asFixnum;
 import static org.jruby.api.Error.runtimeError;
 
-import d2o.client.Client;
 import d2o.client.ClientOptions;
 import d2o.core.Fetcher;
 import d2o.http.Body;
@@ -13,11 +12,12 @@ import d2o.http.Request;
 import d2o.http.Response;
 import d2o.http.Url;
 import d2o.loop.Loop;
+import d2o.ruby.fiber.Job;
 import d2o.ruby.fiber.Waits;
 import d2o.ruby.interop.RubyStrings;
+import d2o.ruby.rack.FetchedResponse;
 import d2o.ruby.rack.FiberBodyReader;
 import d2o.ruby.rack.RackHeaders;
-import java.util.concurrent.CompletableFuture;
 import org.jruby.anno.JRubyMethod;
 import org.jruby.api.Create;
 import org.jruby.runtime.Block;
@@ -26,19 +26,20 @@ import org.jruby.runtime.builtin.IRubyObject;
 import org.jspecify.annotations.Nullable;
 
 /** One GET of {@code HTTP2::Client}. */
-public final class ClientRequest implements Fetcher.Listener {
-    private final CompletableFuture<Response> head = new CompletableFuture<>();
+public final class ClientRequest {
     private final Headers sent = new Headers();
     private final Url url;
     private final Loop loop;
+    private final FetchedResponse fetched;
 
     // Set on the loop, before the head is there.
-    private Fetcher.@Nullable Call call;
+    private @Nullable Failure failure;
     private int streamId;
 
-    private ClientRequest(Url url, Loop loop) {
+    private ClientRequest(ThreadContext context, Url url) {
         this.url = url;
-        this.loop = loop;
+        this.loop = Waits.loop(context);
+        this.fetched = new FetchedResponse(loop, Job.current(context), false);
     }
 
     /**
@@ -47,7 +48,7 @@ public final class ClientRequest implements Fetcher.Listener {
      */
     @JRubyMethod(meta = true, required = 4)
     public static IRubyObject fetch(ThreadContext context, IRubyObject self, IRubyObject[] args, Block block) {
-        ClientRequest fetch = new ClientRequest(parse(context, args[0]), Waits.loop(context));
+        ClientRequest fetch = new ClientRequest(context, parse(context, args[0]));
         args[1].convertToHash()
                 .visitAll(
                         context,
@@ -58,26 +59,9 @@ public final class ClientRequest implements Fetcher.Listener {
         fetch.start(context, options.withHttp2(true));
         try {
             return fetch.receive(context, block);
-        } catch (Failure failure) {
-            throw runtimeError(context, failure.detail());
         } finally {
-            Waits.post(context, fetch.loop, fetch::release);
+            Waits.post(context, fetch.loop, fetch.fetched::discard);
         }
-    }
-
-    @Override
-    public void onHttp2Stream(int id) {
-        streamId = id;
-    }
-
-    @Override
-    public void onResponse(Response response) {
-        head.complete(response);
-    }
-
-    @Override
-    public void onFailure(Failure failure) {
-        head.completeExceptionally(failure);
     }
 
     private static Url parse(ThreadContext context, IRubyObject url) {
@@ -89,15 +73,17 @@ public final class ClientRequest implements Fetcher.Listener {
     }
 
     private void start(ThreadContext context, ClientOptions options) {
-        Client client = Http2Module.of(context).client();
+        Fetcher origin = Http2Module.of(context).client().to(url, options);
+        Fetcher observed = (on, request, listener) -> origin.fetch(on, request, new Observer(listener));
         Request request = Request.of("GET", url, sent.copy(), Body.EMPTY);
-        Waits.post(context, loop, () -> call = client.to(url, options).fetch(loop, request, this));
+        Waits.post(context, loop, () -> fetched.start(observed, request));
     }
 
     private IRubyObject receive(ThreadContext context, Block receiver) {
         String what = "HTTP2::Client's call to " + url.origin();
-        Response response = Waits.awaitForClient(context, head, what);
-        FiberBodyReader reader = new FiberBodyReader(loop, "the body of " + what, response::body);
+        Response response = fetched.awaitHead(context, what);
+        if (failure != null) throw runtimeError(context, failure.detail());
+        FiberBodyReader reader = fetched.reader("the body of " + what);
         for (byte[] chunk; (chunk = reader.next(context)) != null; ) {
             receiver.yield(context, RubyStrings.binary(context.runtime, chunk));
         }
@@ -114,8 +100,21 @@ public final class ClientRequest implements Fetcher.Listener {
                 asFixnum(context, streamId));
     }
 
-    private void release() {
-        if (call != null) call.cancel();
-        if (head.state() == CompletableFuture.State.SUCCESS) head.join().body().close(null);
+    /** Notes what Trusterd tells its scripts and {@code http_request} does not. */
+    private final class Observer extends Fetcher.ForwardingListener {
+        Observer(Fetcher.Listener next) {
+            super(next);
+        }
+
+        @Override
+        public void onHttp2Stream(int id) {
+            streamId = id;
+        }
+
+        @Override
+        public void onFailure(Failure cause) {
+            failure = cause;
+            super.onFailure(cause);
+        }
     }
 }
