@@ -1,5 +1,7 @@
 package d2o.ruby;
 
+import d2o.testing.Nginx;
+import d2o.testing.Scratch;
 import static d2o.testing.Protocol.H2C;
 import static d2o.testing.Protocol.HTTP1;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -54,6 +56,31 @@ class EdgeHandlersTest {
             assertThat(reply.status()).isEqualTo(502);
             assertThat(reply.header("access-control-allow-origin")).isEqualTo("https://shop.example.com");
             assertThat(reply.header("vary")).isEqualTo("origin");
+        }
+    }
+
+    @Test
+    void substituteEditsALargeCompressedPageAndKeepsItsValidatorsTrue() {
+        String row = "<a href=http://app.internal/é>";
+        try (var files = Scratch.create();
+                var backend = Nginx.start("gzip on; root %s; types { text/html html; video/mp4 mp4; }".formatted(files.path()));
+                var server = Example.named("substitute")
+                        .replacing("127.0.0.1:9000", "127.0.0.1:" + backend.port())
+                        .start()) {
+            files.write("a.html", row.repeat(50_000) + "</body>");
+            files.write("a.mp4", "0123</body>");
+            String edited = "<a href=/é>".repeat(50_000) + "<script src=/a.js></script></body>";
+            Reply plain = server.get(HTTP1, "/a.html", "-r", "0-9");
+            Reply zipped = server.get(H2C, "/a.html", "--compressed");
+            assertThat(zipped.header("content-encoding")).isNotNull();
+            for (Reply reply : List.of(plain, zipped)) {
+                assertThat(reply.body().equals(edited)).as("the whole page is edited").isTrue();
+                Reply again = server.get(H2C, "/a.html", "--compressed", "-H", "if-none-match: " + reply.header("etag"));
+                assertThat(again.status()).isEqualTo(304);
+            }
+            assertThat(server.get(HTTP1, "/a.html", "-I").header("content-length")).isNull();
+            assertThat(server.get(HTTP1, "/a.mp4", "-r", "4-").body()).isEqualTo("</body>");
+            assertThat(server.errorLog()).isEmpty();
         }
     }
 }
