@@ -3,11 +3,16 @@
 require "rate_limit.rb"
 
 describe RateLimit do
-  def limiter(options = {}) = RateLimit.new({ limit: 1, period: 3600, name: }.merge(options))
+  def limiter(options = {}) = RateLimit.new({ limit: 1, period: 3600 }.merge(options))
 
   def statuses(app, *addresses) = addresses.map { request(app, remote_addr: _1).status }
 
-  def with_store_down(&) = H2O::Store.stub(:incr, ->(*) { raise H2O::Store::Unavailable, "down" }, &)
+  def with_store_down(&block)
+    down = ->(*) { raise H2O::Store::Unavailable, "down" }
+    H2O::Store.stub(:incr, down) { H2O::Store.stub(:prolong, down) { block.call } }
+  end
+
+  def quota(response) = [response.status, *%w[limit remaining].map { response["ratelimit-#{_1}"] }]
 
   it "refuses a client past its limit, and says when to come back" do
     app = limiter(limit: 2)
@@ -15,6 +20,40 @@ describe RateLimit do
     response = request(app)
     _(response.status).must_equal 429
     _(3000..3600).must_include Integer(response["retry-after"])
+  end
+
+  it "tells a client what is left" do
+    app = limiter(limit: 2)
+    responses = Array.new(3) { request(app) }
+    _(responses.map { quota(_1) }).must_equal [[399, "2", "1"], [399, "2", "0"], [429, "2", "0"]]
+    responses.each { _(3000..3600).must_include Integer(_1["ratelimit-reset"]) }
+    _(quota(request(limiter(headers: false)))).must_equal [399, nil, nil]
+  end
+
+  it "lets a burst through, and then one request in each interval, with or without the store" do
+    check = lambda do
+      app = limiter(limit: 7, burst: 3)
+      responses = Array.new(5) { request(app) }
+      _(responses.map { quota(_1) })
+        .must_equal [[399, "3", "2"], [399, "3", "1"], [399, "3", "0"], *[[429, "3", "0"]] * 2]
+      _(400..515).must_include Integer(responses.last["retry-after"])
+    end
+    check.call
+    with_store_down(&check)
+  end
+
+  it "fills the bucket again, however often the client is refused" do
+    app = limiter(limit: 20, period: 1, burst: 1)
+    request(app)
+    _(1000.times.find { sleep(0.01) && request(app).declined? }).wont_be_nil
+  end
+
+  it "takes a limit that depends on the key, and refuses a key for which there is none" do
+    limits = { "1.1.1.1" => 1, "2.2.2.2" => 2 }
+    app = limiter(limit: ->(address) { limits[address] })
+    _(statuses(app, *limits.keys * 2)).must_equal [399, 399, 429, 399]
+    _(_ { request(app) }.must_raise(ArgumentError).message).must_include "limit"
+    _(quota(request(limiter(burst: ->(_, env) { env["PATH_INFO"].size }), "/abc"))).must_equal [399, "4", "3"]
   end
 
   it "starts afresh after the period" do
@@ -42,8 +81,8 @@ describe RateLimit do
 
   it "keeps paths apart, unless they share a name" do
     at = ->(app, mount) { request(app, mount, mount:).status }
-    _(%w[/a /b /a].map { at.call(limiter(name: nil), _1) }).must_equal [399, 399, 429]
-    _(%w[/a /b].map { at.call(limiter, _1) }).must_equal [399, 429]
+    _(%w[/a /b /a].map { at.call(limiter, _1) }).must_equal [399, 399, 429]
+    _(%w[/a /b].map { at.call(limiter(name: "a"), _1) }).must_equal [399, 429]
   end
 
   it "counts by itself while the store cannot, and says so once" do
@@ -58,7 +97,8 @@ describe RateLimit do
   end
 
   it "checks its options" do
-    [{ limit: nil }, { limit: 0 }, { period: "1" }, { key: "a" }, { per: 1 }].each do |bad|
+    [{ limit: nil }, { limit: 0 }, { period: "1" }, { key: "a" }, { burst: 0 }, { headers: 1 },
+     { per: 1 }].each do |bad|
       _(_ { limiter(bad) }.must_raise(ArgumentError).message).must_include bad.keys.first.to_s
     end
   end

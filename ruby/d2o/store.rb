@@ -49,6 +49,10 @@ module H2O
         Native::Store.incr(key, Options.integer(:by, options[:by], INT64), ttl_in(options))
       end
 
+      # Adds to the seconds that an entry has left, unless it would then have more than max. Returns whether it did, and
+      # the seconds left. The entry is never evicted.
+      def prolong(key, by:, max:) = Native::Store.prolong(key, Options.seconds(:by, by), Options.seconds(:max, max))
+
       # The seconds that an entry has left; nil if there is none, or it does not expire.
       def ttl(key) = Native::Store.ttl(key)
 

@@ -52,6 +52,11 @@ final class MemoryBackend implements StoreBackend {
         evictAllBut(null);
     }
 
+    void clear() {
+        watchers.clear();
+        cache.invalidateAll();
+    }
+
     @Override
     public CompletableFuture<Optional<String>> get(StoreCaller caller, String key) {
         StoreEntry entry = cache.getIfPresent(key);
@@ -97,6 +102,20 @@ final class MemoryBackend implements StoreBackend {
                     new StoreEntry(key, Long.toString(sum), old == null ? expiry(ttl) : old.expiresAt, Kind.PINNED);
             if ((old == null || old.kind != Kind.PINNED) && !hasRoomFor(next)) return full();
             if (replace(old, next)) return completedFuture(OptionalLong.of(sum));
+        }
+    }
+
+    @Override
+    public CompletableFuture<Prolongation> prolong(StoreCaller caller, String key, Duration by, Duration max) {
+        while (true) {
+            StoreEntry old = cache.getIfPresent(key);
+            long now = now();
+            Duration left = Duration.ofNanos(old == null ? 0 : Math.max(0, old.expiresAt - now));
+            Duration longer = left.plus(by);
+            if (longer.compareTo(max) > 0) return completedFuture(new Prolongation(false, left));
+            StoreEntry next = new StoreEntry(key, "0", now + longer.toNanos(), Kind.PINNED);
+            if ((old == null || old.kind != Kind.PINNED) && !hasRoomFor(next)) return full();
+            if (replace(old, next)) return completedFuture(new Prolongation(true, longer));
         }
     }
 

@@ -9,6 +9,7 @@ import d2o.redis.RedisOptions;
 import d2o.redis.RedisReply;
 import d2o.redis.RedisSockets;
 import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -28,6 +29,16 @@ final class RedisBackend implements StoreBackend {
             if ARGV[2] ~= '0' then redis.call('SET', KEYS[1], '0', 'NX', 'PX', ARGV[2]) end
             redis.call('INCRBY', KEYS[1], ARGV[1])
             return redis.call('GET', KEYS[1])""";
+
+    /** The entry holds its end in microseconds by Redis's clock, as its time to live is too coarse for high rates. */
+    private static final String PROLONG = """
+            local time = redis.call('TIME')
+            local now = time[1] * 1000000 + time[2]
+            local left = math.max(0, (tonumber(redis.call('GET', KEYS[1])) or 0) - now)
+            local longer = left + ARGV[1]
+            if longer > tonumber(ARGV[2]) then return {0, left} end
+            redis.call('SET', KEYS[1], string.format('%.0f', now + longer), 'PX', string.format('%.0f', longer / 1000 + 1))
+            return {1, longer}""";
 
     /** The expiry removes the watch of a server that died. */
     private static final String WATCH = """
@@ -92,6 +103,14 @@ final class RedisBackend implements StoreBackend {
     }
 
     @Override
+    public CompletableFuture<Prolongation> prolong(StoreCaller caller, String key, Duration by, Duration max) {
+        return call(
+                caller,
+                this::prolongation,
+                List.of("EVAL", PROLONG, "1", values + key, microseconds(by), microseconds(max)));
+    }
+
+    @Override
     public CompletableFuture<Optional<Duration>> timeLeft(StoreCaller caller, String key) {
         return call(
                 caller,
@@ -144,6 +163,19 @@ final class RedisBackend implements StoreBackend {
         } catch (NumberFormatException _) {
             throw StoreFailure.unavailable(options + ": its answer to an increment is not a number");
         }
+    }
+
+    private Prolongation prolongation(RedisReply reply) {
+        if (reply instanceof RedisReply.Array(List<RedisReply> pair)
+                && pair.size() == 2
+                && pair.getLast() instanceof RedisReply.Int(long left)) {
+            return new Prolongation(isOne(pair.getFirst()), Duration.of(left, ChronoUnit.MICROS));
+        }
+        throw StoreFailure.unavailable(options + ": its answer to a script is not a pair of numbers");
+    }
+
+    private static String microseconds(Duration duration) {
+        return Long.toString(Math.max(1, duration.toNanos() / 1000));
     }
 
     private static String scriptTtl(@Nullable Duration ttl) {

@@ -11,6 +11,9 @@ import org.jspecify.annotations.Nullable;
  * with a {@link StoreFailure}.
  */
 public interface StoreBackend {
+    /** @param timeLeft afterwards, whether or not it was done */
+    record Prolongation(boolean done, Duration timeLeft) {}
+
     CompletableFuture<Optional<String>> get(StoreCaller caller, String key);
 
     CompletableFuture<?> set(StoreCaller caller, String key, String value, @Nullable Duration ttl);
@@ -27,6 +30,9 @@ public interface StoreBackend {
      * @param ttl applies only if this creates the entry
      */
     CompletableFuture<OptionalLong> increment(StoreCaller caller, String key, long by, @Nullable Duration ttl);
+
+    /** Adds to the time that an entry has left, unless it would then have more than {@code max}. None has no time. */
+    CompletableFuture<Prolongation> prolong(StoreCaller caller, String key, Duration by, Duration max);
 
     /** Gives nothing if there is no entry, or it does not expire. */
     CompletableFuture<Optional<Duration>> timeLeft(StoreCaller caller, String key);

@@ -11,11 +11,17 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What {@code H2O::Store} promises wherever it keeps its entries. Each test has keys of its own. */
 abstract class StoreContract {
     /** For handlers that every runtime must have, which {@link Sandbox#serve} cannot give. */
     static final String SHARED_PATHS = """
+            /bursts:
+              mruby.handler: |
+                require "rate_limit.rb"
+                RateLimit.new(limit: 1, period: 3600, burst: 150, strict: true)
+              mruby.handler: "->(env) { [200, {}, []] }"
             /limited:
               mruby.handler: |
                 require "rate_limit.rb"
@@ -109,6 +115,14 @@ abstract class StoreContract {
     }
 
     @Test
+    void prolongsAnEntryUpToItsMaximum() {
+        assertThat(sandbox().eval("""
+                        outcomes = Array.new(4) { H2O::Store.prolong("bucket", by: 1000, max: 3000) }
+                        [*outcomes, [nil, H2O::Store.ttl("bucket")]].map { |done, left| [done, left.round(-3)] }"""))
+                .isEqualTo("[[true, 1000], [true, 2000], [true, 3000], [false, 3000], [nil, 3000]]");
+    }
+
+    @Test
     void fetchRemembersNil() {
         assertThat(eval("[store.fetch('nil') { nil }, store.fetch('nil') { 1 }]"))
                 .isEqualTo("[nil, nil]");
@@ -170,10 +184,11 @@ abstract class StoreContract {
         assertThat(replies).allSatisfy(reply -> assertThat(reply.join().body()).isEqualTo("run 1"));
     }
 
-    @Test
-    void rateLimitIsExactAcrossLoops() {
+    @ParameterizedTest
+    @ValueSource(strings = {"/limited", "/bursts"})
+    void rateLimitIsExactAcrossLoops(String path) {
         var loads = cluster().stream()
-                .map(server -> Programs.start("h2load", "-n400", "-c8", "-m8", server.url(HTTP1, "/limited")))
+                .map(server -> Programs.start("h2load", "-n400", "-c8", "-m8", server.url(HTTP1, path)))
                 .toList();
         int passed = loads.stream()
                 .map(load -> load.awaitResult().orFail())

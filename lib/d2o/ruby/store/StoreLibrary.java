@@ -5,6 +5,7 @@ import static org.jruby.api.Convert.asBoolean;
 import static org.jruby.api.Convert.asFixnum;
 import static org.jruby.api.Convert.asFloat;
 import static org.jruby.api.Convert.toLong;
+import static org.jruby.api.Create.newArray;
 import static org.jruby.api.Error.argumentError;
 import static org.jruby.api.Error.rangeError;
 import static org.jruby.api.Error.typeError;
@@ -92,6 +93,19 @@ public final class StoreLibrary {
             if (found instanceof RubyInteger) throw rangeError(context, "a counter must fit into 64 bits");
             throw typeError(
                     context, "cannot add to the " + found.getType().getName(context) + " at " + key.inspect(context));
+        });
+    }
+
+    @JRubyMethod(meta = true)
+    public static IRubyObject prolong(
+            ThreadContext context, IRubyObject self, IRubyObject key, IRubyObject by, IRubyObject max) {
+        return on(context, key, (store, caller, name) -> {
+            var outcome = caller.await(
+                    store.backend().prolong(caller, name, requireNonNull(seconds(by)), requireNonNull(seconds(max))));
+            return newArray(
+                    context,
+                    asBoolean(context, outcome.done()),
+                    asFloat(context, outcome.timeLeft().toNanos() / 1e9));
         });
     }
 
