@@ -5,11 +5,6 @@ module ESIHelper
   HTML = { "content-type" => "text/html; charset=utf-8" }.freeze
   DECLARED = { "surrogate-control" => 'content="ESI/1.0"' }.freeze
 
-  def before_setup
-    super
-    ESI.purge
-  end
-
   def asked = @asked ||= []
 
   # A fragment is HTML, a lambda that gives HTML, or a whole response.

@@ -13,7 +13,8 @@ module H2O
 
     class << self
       # Returns whether there were specs, and all passed. The block is to be called whenever user code has loaded.
-      def run(paths, options, &after_loading)
+      def run(paths, options, state_emptier, &after_loading)
+        @state_emptier = state_emptier
         @after_loading = after_loading
         files = paths.flat_map { |path| files_at(path) || (return complain("#{path}: no such file or folder")) }
         load_files(files)
@@ -27,14 +28,17 @@ module H2O
         with_load_path_of_server { ConfigurationContext.evaluate(&) }.tap { @after_loading.call }
       end
 
+      # Empties H2O::Store and the cache.
+      def empty_shared_state = @state_emptier.call
+
+      private
+
       def with_load_path_of_server
         $LOAD_PATH.delete(HELPERS)
         yield
       ensure
         $LOAD_PATH.push(HELPERS)
       end
-
-      private
 
       def any_specs? = Minitest::Runnable.runnables.any? { _1.runnable_methods.any? }
 

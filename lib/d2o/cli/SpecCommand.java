@@ -3,6 +3,8 @@ package d2o.cli;
 import d2o.cli.process.ExitCode;
 import d2o.log.StreamErrorLog;
 import d2o.ruby.runtime.SpecRunner;
+import d2o.ruby.spec.LoadedConfig;
+import d2o.server.listen.PortRouting;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.util.ArrayList;
@@ -54,7 +56,8 @@ final class SpecCommand implements Callable<Integer> {
         if (seed != null) options.add("--seed=" + seed);
         if (verbose) options.add("--verbose");
         try (var log = new StreamErrorLog(new FileOutputStream(FileDescriptor.err))) {
-            return SpecRunner.run(paths, options, log) ? ExitCode.OK : FAILED;
+            var dialect = new LoadedConfig.Dialect(SpecFeatures.all(), PortRouting::router);
+            return SpecRunner.run(paths, options, dialect, log) ? ExitCode.OK : FAILED;
         }
     }
 }

@@ -2,6 +2,7 @@ package d2o.client;
 
 import d2o.config.Scope;
 import d2o.core.Fetcher;
+import d2o.core.Setting;
 import d2o.core.service.Service;
 import d2o.core.service.StatusReporter;
 import d2o.dial.Dialer;
@@ -12,6 +13,8 @@ import d2o.loop.PerLoop;
 import io.netty.channel.Channel;
 import io.netty.util.concurrent.Future;
 import java.net.ConnectException;
+import java.util.Optional;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Sends requests to backends. Each event loop has its own connections, so nothing here takes a lock. */
@@ -29,16 +32,28 @@ public final class Client implements Service, StatusReporter {
         void onBackendDone(@Nullable Throwable cause);
     }
 
+    /** Gives what answers in place of an origin. It keeps the config of a spec off the network. */
+    public static final Setting<Optional<Function<Url, Fetcher>>> STAND_IN = Setting.withDefault(Optional.empty());
+
     private final PerLoop<ConnectionPools> pools;
+    private final @Nullable Function<Url, Fetcher> standIn;
 
     Client(Dialer dialer) {
+        this(dialer, null);
+    }
+
+    private Client(Dialer dialer, @Nullable Function<Url, Fetcher> standIn) {
+        this.standIn = standIn;
         this.pools = new PerLoop<>(loop -> new ConnectionPools(loop, dialer));
     }
 
     /** The config's one client. Only for use while the config is being compiled. */
     public static Client of(Scope scope) {
         Dialer dialer = Dialer.of(scope);
-        return scope.services().shared(Client.class, () -> new Client(dialer));
+        return scope.services()
+                .shared(
+                        Client.class,
+                        () -> new Client(dialer, scope.get(STAND_IN).orElse(null)));
     }
 
     /**
@@ -47,6 +62,7 @@ public final class Client implements Service, StatusReporter {
      * {@link Fetcher#fetch} has returned.
      */
     public Fetcher to(Url origin, ClientOptions options) {
+        if (standIn != null) return standIn.apply(origin);
         return (loop, request, listener) -> {
             ClientCall call = new ClientCall(pools.get(loop), origin, request, options, listener);
             call.start();

@@ -82,6 +82,11 @@ public final class Store implements Service {
         singleFlight = platform.lasting(SingleFlight.class, SingleFlight::new);
     }
 
+    /** Between specs. A store on Redis is left alone. */
+    public void clear() {
+        if (backend instanceof MemoryBackend memory) memory.clear();
+    }
+
     public StoreBackend backend() {
         return requireNonNull(backend);
     }

@@ -8,16 +8,18 @@ module H2O
     # What every spec can call. docs/testing.md describes it.
     module Helper
       def before_setup
+        Spec.empty_shared_state
         Stubs.current = Stubs.new
         super
       end
 
       def after_teardown
         super
+        @loaded_configs&.each(&:close)
         Stubs.current.raise_fault
       end
 
-      # Sends a request to a Rack app, and waits for the whole response.
+      # Sends a request to a Rack app or a config, and waits for the whole response.
       def request(...) = start_request(...).tap(&:body)
 
       # As request, without waiting.
@@ -27,6 +29,10 @@ module H2O
 
         stubs = Stubs.current
         url = target.start_with?("/") ? "http://localhost#{target}" : target
+        if app.is_a?(Native::SpecConfig)
+          return Response.new(Native::SpecRequest.through(app, remote_addr, url, options), stubs)
+        end
+
         Response.new(stubs.start(stubs.watched(app), mount, remote_addr, url, options), stubs)
       end
 
@@ -35,6 +41,11 @@ module H2O
         return Spec.evaluate(&block) if block
 
         Spec.evaluate { TOPLEVEL_BINDING.dup.eval(File.read(path), path) }
+      end
+
+      # Starts a whole config for this spec, with stubs for its backends.
+      def load_config(path)
+        Native::SpecConfig.load(File.path(path), Stubs.current.backends).tap { (@loaded_configs ||= []) << _1 }
       end
 
       def stub_http_request(pattern = //, app = nil, &block)

@@ -22,11 +22,17 @@ module H2O
 
       # Returns nil if the request may go out.
       def http_request(url, options)
-        _, app = @upstreams.find { |pattern, _| pattern.is_a?(Regexp) ? pattern.match?(url) : url.start_with?(pattern) }
-        raise fault(unstubbed("http_request to #{url}", "stub_http_request(#{url.inspect})")) unless app
-        return if app == :network
+        app = upstream_for(url)
+        start(watched(app), "/", "127.0.0.1", url, options).call unless app == :network
+      end
 
-        start(watched(app), "/", "127.0.0.1", url, options).call
+      # The Rack app that answers the requests which Java sends out, such as the proxy's.
+      def backends
+        watched(lambda do |env|
+          url = env.delete("SPEC_OUTGOING_URL")
+          app = upstream_for(url)
+          app == :network ? forward(url, env) : app.call(env)
+        end)
       end
 
       def start(app, mount, client, url, options)
@@ -54,11 +60,20 @@ module H2O
 
       # What ESI fetches from another host comes this way too.
       def reprocess(env)
-        url = env["SPEC_OUTGOING_URL"]
-        return (reprocess_app || raise(unstubbed("H2O.reprocess", "stub_reprocess"))).call(env) unless url
+        return backends.call(env) if env.key?("SPEC_OUTGOING_URL")
 
-        options = { headers: env.select { |key, _| key.start_with?("HTTP_") } }
-        http_request(url, options) || Kernel.http_request(url, options)
+        (reprocess_app || raise(unstubbed("H2O.reprocess", "stub_reprocess"))).call(env)
+      end
+
+      def upstream_for(url)
+        _, app = @upstreams.find { |pattern, _| pattern.is_a?(Regexp) ? pattern.match?(url) : url.start_with?(pattern) }
+        app || raise(fault(unstubbed("http_request to #{url}", "stub_http_request(#{url.inspect})")))
+      end
+
+      def forward(url, env)
+        headers = env.select { |key, _| key.start_with?("HTTP_") }
+        options = { method: env["REQUEST_METHOD"], authority: env["HTTP_HOST"], headers:, body: env["rack.input"] }
+        Kernel.http_request(url, options)
       end
 
       def fault(error) = error.tap { @faults << error }

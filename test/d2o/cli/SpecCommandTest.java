@@ -35,6 +35,30 @@ class SpecCommandTest {
     }
 
     @Test
+    void handlersHaveTheLoadPathOfTheServer() {
+        project.write("lib/greeting.rb", "GREETING = 'hello'");
+        project.write("spec/secret_helper.rb", "");
+        project.write("a.conf", """
+                listen: 0
+                hosts:
+                  default:
+                    paths:
+                      /:
+                        mruby.handler: require "greeting"; ->(_) { [200, {}, [GREETING]] }
+                """);
+        project.write("spec/a_spec.rb", """
+                describe "the load path" do
+                  it("has lib") { _(request(load_config("a.conf")).body).must_equal "hello" }
+                  it("has spec for specs alone") do
+                    _ { load_handler { require "secret_helper" } }.must_raise LoadError
+                    require "secret_helper"
+                  end
+                end
+                """);
+        assertThat(run().orFail()).contains("2 runs, 2 assertions, 0 failures");
+    }
+
+    @Test
     void failsWhenThereIsNothingToRun() {
         project.write("spec/empty_spec.rb", "");
         assertThat(run()).isEqualTo(new Programs.Result(1, "", "d2o spec: no specs in spec\n"));

@@ -1,15 +1,15 @@
 package d2o.ruby;
 
-import d2o.testing.Nginx;
-import d2o.testing.Scratch;
 import static d2o.testing.Protocol.H2C;
 import static d2o.testing.Protocol.HTTP1;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import d2o.testing.Example;
 import d2o.testing.MockBackend;
+import d2o.testing.Nginx;
 import d2o.testing.Programs;
 import d2o.testing.Reply;
+import d2o.testing.Scratch;
 import d2o.testing.TokenIssuer;
 import java.util.List;
 import java.util.Map;
@@ -63,7 +63,8 @@ class EdgeHandlersTest {
     void substituteEditsALargeCompressedPageAndKeepsItsValidatorsTrue() {
         String row = "<a href=http://app.internal/é>";
         try (var files = Scratch.create();
-                var backend = Nginx.start("gzip on; root %s; types { text/html html; video/mp4 mp4; }".formatted(files.path()));
+                var backend = Nginx.start(
+                        "gzip on; root %s; types { text/html html; video/mp4 mp4; }".formatted(files.path()));
                 var server = Example.named("substitute")
                         .replacing("127.0.0.1:9000", "127.0.0.1:" + backend.port())
                         .start()) {
@@ -74,11 +75,15 @@ class EdgeHandlersTest {
             Reply zipped = server.get(H2C, "/a.html", "--compressed");
             assertThat(zipped.header("content-encoding")).isNotNull();
             for (Reply reply : List.of(plain, zipped)) {
-                assertThat(reply.body().equals(edited)).as("the whole page is edited").isTrue();
-                Reply again = server.get(H2C, "/a.html", "--compressed", "-H", "if-none-match: " + reply.header("etag"));
+                assertThat(reply.body().equals(edited))
+                        .as("the whole page is edited")
+                        .isTrue();
+                Reply again =
+                        server.get(H2C, "/a.html", "--compressed", "-H", "if-none-match: " + reply.header("etag"));
                 assertThat(again.status()).isEqualTo(304);
             }
-            assertThat(server.get(HTTP1, "/a.html", "-I").header("content-length")).isNull();
+            assertThat(server.get(HTTP1, "/a.html", "-I").header("content-length"))
+                    .isNull();
             assertThat(server.get(HTTP1, "/a.mp4", "-r", "4-").body()).isEqualTo("</body>");
             assertThat(server.errorLog()).isEmpty();
         }

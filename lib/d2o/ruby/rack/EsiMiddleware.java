@@ -20,6 +20,7 @@ import d2o.http.Request;
 import d2o.http.Response;
 import d2o.ruby.cache.CacheLibrary;
 import d2o.ruby.interop.RubyStrings;
+import d2o.ruby.spec.SpecServer;
 import d2o.ruby.upstream.UpstreamLibrary;
 import d2o.upstream.Upstreams;
 import java.time.Duration;

@@ -8,13 +8,19 @@ import d2o.core.Handler;
 import d2o.core.ProxyOverride;
 import d2o.http.Headers;
 import d2o.http.Request;
+import d2o.http.Response;
 import d2o.loop.Loop;
 import d2o.ruby.fiber.FiberPool;
 import d2o.ruby.fiber.Waits;
 import d2o.ruby.interop.RubyStrings;
+import d2o.ruby.spec.LoadedConfig;
+import d2o.ruby.spec.SpecServer;
+import d2o.ruby.spec.SpecTransport;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiFunction;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jruby.RubyClass;
 import org.jruby.RubyObject;
@@ -25,7 +31,7 @@ import org.jruby.runtime.ThreadContext;
 import org.jruby.runtime.builtin.IRubyObject;
 import org.jspecify.annotations.Nullable;
 
-/** {@code H2O::Native::SpecRequest}: an {@code http_request} that Rack apps answer in memory. */
+/** {@code H2O::Native::SpecRequest}: an {@code http_request} that Rack apps, or a whole config, answer in memory. */
 @SuppressWarnings("serial")
 public final class SpecRequest extends RubyObject {
     private static final String TIMEOUT = "d2o.timeout";
@@ -34,22 +40,20 @@ public final class SpecRequest extends RubyObject {
     private final RubyRequest call;
 
     /** Confined to the loop. */
-    private @Nullable SpecServer specServer;
+    private @Nullable SpecTransport transport;
 
-    private SpecRequest(ThreadContext context, RubyClass type, IRubyObject[] args) {
-        super(context.runtime, type);
+    private SpecRequest(
+            ThreadContext context,
+            IRubyObject type,
+            IRubyObject url,
+            IRubyObject options,
+            BiFunction<Request, Consumer<Response>, SpecTransport> transports) {
+        super(context.runtime, (RubyClass) type);
         this.loop = Waits.loop(context);
-        Duration timeout = (Duration) type.getInternalVariable(TIMEOUT);
-        Function<IRubyObject, Handler> handler =
-                app -> new RackCall.App(FiberPool.of(context), RackBridge.of(context), app, timeout)::serve;
-        SpecServer.Handlers handlers =
-                new SpecServer.Handlers(handler.apply(args[0]), handler.apply(args[1]), handler.apply(args[2]));
-        String mount = RubyStrings.octets(args[3]);
-        String client = RubyStrings.octets(args[4]);
         this.call = HttpRequests.start(
                 context,
-                new IRubyObject[] {args[5], args[6]},
-                (_, _, _) -> (_, request, listener) -> send(handlers, mount, client, request, listener));
+                new IRubyObject[] {url, options},
+                (_, _, _) -> (_, request, listener) -> send(transports.apply(request, listener::onResponse)));
     }
 
     /** @param timeout how long a handler may compute */
@@ -65,7 +69,37 @@ public final class SpecRequest extends RubyObject {
     /** {@code start(app, next_app, reprocess_app, mount, client_address, url, options)} */
     @JRubyMethod(meta = true, required = 7)
     public static IRubyObject start(ThreadContext context, IRubyObject type, IRubyObject[] args) {
-        return new SpecRequest(context, (RubyClass) type, args);
+        Loop loop = Waits.loop(context);
+        var handlers = new SpecServer.Handlers(
+                handlerOf(context, args[0]), handlerOf(context, args[1]), handlerOf(context, args[2]));
+        String mount = RubyStrings.octets(args[3]);
+        String client = RubyStrings.octets(args[4]);
+        return new SpecRequest(
+                context,
+                type,
+                args[5],
+                args[6],
+                (request, receiver) -> new SpecServer(loop, handlers, mount, client, request, receiver));
+    }
+
+    /** {@code through(config, client_address, url, options)} */
+    @JRubyMethod(meta = true, required = 4)
+    public static IRubyObject through(ThreadContext context, IRubyObject type, IRubyObject[] args) {
+        Loop loop = Waits.loop(context);
+        LoadedConfig config = ((SpecConfig) args[0]).config;
+        String client = RubyStrings.octets(args[1]);
+        return new SpecRequest(
+                context,
+                type,
+                args[2],
+                args[3],
+                (request, receiver) -> config.transport(loop, client, request, receiver));
+    }
+
+    static Handler handlerOf(ThreadContext context, IRubyObject app) {
+        Duration timeout = (Duration)
+                context.runtime.getClassFromPath("H2O::Native::SpecRequest").getInternalVariable(TIMEOUT);
+        return new RackCall.App(FiberPool.of(context), RackBridge.of(context), app, timeout)::serve;
     }
 
     /** What {@code http_request} would have returned. */
@@ -83,7 +117,7 @@ public final class SpecRequest extends RubyObject {
 
     @JRubyMethod(name = "early_hints")
     public IRubyObject earlyHints(ThreadContext context) {
-        return array(context, ask(context, SpecServer::hints), hints -> toHash(context, hints));
+        return array(context, ask(context, SpecTransport::hints), hints -> toHash(context, hints));
     }
 
     @JRubyMethod
@@ -105,17 +139,15 @@ public final class SpecRequest extends RubyObject {
         return toHash(context, ask(context, each -> override(each.exchange())).headers());
     }
 
-    private Fetcher.Call send(
-            SpecServer.Handlers handlers, String mount, String client, Request request, Fetcher.Listener listener) {
-        SpecServer started = new SpecServer(loop, handlers, mount, client, request, listener::onResponse);
-        specServer = started;
+    private Fetcher.Call send(SpecTransport started) {
+        transport = started;
         loop.execute(started::start);
         return started::cancel;
     }
 
-    private <T> T ask(ThreadContext context, Function<SpecServer, T> question) {
+    private <T> T ask(ThreadContext context, Function<SpecTransport, T> question) {
         CompletableFuture<T> answer = new CompletableFuture<>();
-        Waits.post(context, loop, () -> answer.complete(question.apply(requireNonNull(specServer))));
+        Waits.post(context, loop, () -> answer.complete(question.apply(requireNonNull(transport))));
         return Waits.await(context, answer, "the outcome of a request");
     }
 

@@ -1,5 +1,6 @@
 package d2o.ruby.runtime;
 
+import d2o.cache.HttpCache;
 import d2o.config.Scope;
 import d2o.core.service.Services;
 import d2o.http.Failure;
@@ -10,7 +11,10 @@ import d2o.ruby.fiber.FiberPool;
 import d2o.ruby.fiber.FiberPool.Concurrency;
 import d2o.ruby.fiber.Job;
 import d2o.ruby.interop.Blocks;
+import d2o.ruby.rack.SpecConfig;
 import d2o.ruby.rack.SpecRequest;
+import d2o.ruby.spec.LoadedConfig;
+import d2o.store.Store;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -27,12 +31,21 @@ public final class SpecRunner extends Job {
 
     private final List<String> paths;
     private final List<String> options;
+    private final LoadedConfig.Dialect dialect;
+    private final Runnable emptyStoreAndCache;
     private final CompletableFuture<Boolean> passed = new CompletableFuture<>();
 
-    private SpecRunner(FiberPool fibers, List<String> paths, List<String> options) {
+    private SpecRunner(
+            FiberPool fibers,
+            List<String> paths,
+            List<String> options,
+            LoadedConfig.Dialect dialect,
+            Runnable emptyStoreAndCache) {
         super(fibers, fibers.home(), TIMEOUT);
         this.paths = paths;
         this.options = options;
+        this.dialect = dialect;
+        this.emptyStoreAndCache = emptyStoreAndCache;
     }
 
     /**
@@ -40,9 +53,11 @@ public final class SpecRunner extends Job {
      *
      * @param options minitest's own
      */
-    public static boolean run(List<String> paths, List<String> options, ErrorLog log) {
+    public static boolean run(List<String> paths, List<String> options, LoadedConfig.Dialect dialect, ErrorLog log) {
         Scope defaults = new Scope(List.of());
         Interpreters interpreters = Interpreters.of(defaults);
+        Store store = Store.of(defaults);
+        HttpCache cache = HttpCache.of(defaults);
         Services services = defaults.services();
         try (Platform platform = new Platform(IoTransport.NIO, 1, log)) {
             try {
@@ -50,7 +65,10 @@ public final class SpecRunner extends Job {
                 FiberPool fibers = interpreters
                         .boot(Concurrency.TAKING_TURNS, platform.loops().getFirst())
                         .fibers();
-                SpecRunner specs = new SpecRunner(fibers, paths, options);
+                SpecRunner specs = new SpecRunner(fibers, paths, options, dialect, () -> {
+                    store.clear();
+                    cache.clear();
+                });
                 fibers.home().execute(() -> fibers.submit(specs));
                 return specs.passed.join();
             } finally {
@@ -62,14 +80,28 @@ public final class SpecRunner extends Job {
     @Override
     protected void run(ThreadContext context) {
         SpecRequest.define(context, TIMEOUT);
+        SpecConfig.define(context, dialect);
         context.runtime.getLoadService().require("d2o/spec");
         Block afterLoading = Blocks.of(context, (inner, _) -> {
             ScriptVisibility.openPrivateMethods(inner);
             return inner.nil;
         });
+        // No Fiber may enter the cache.
+        Block beforeEach = Blocks.of(
+                context,
+                (caller, _) -> fibers().offload().run(caller, "an empty cache", inner -> {
+                    emptyStoreAndCache.run();
+                    return inner.nil;
+                }));
         IRubyObject runner = context.runtime.getClassFromPath("H2O::Spec");
         IRubyObject result = Helpers.invoke(
-                context, runner, "run", strings(context, paths), strings(context, options), afterLoading);
+                context,
+                runner,
+                "run",
+                strings(context, paths),
+                strings(context, options),
+                context.runtime.newProc(Block.Type.PROC, beforeEach),
+                afterLoading);
         passed.complete(result.isTrue());
     }
 

@@ -1,13 +1,13 @@
 package d2o.ruby.text;
 
+import d2o.body.PushInflater;
 import d2o.body.Replacer;
 import d2o.ruby.fiber.RubyErrors;
-import d2o.ruby.interop.RubyStrings;
 import d2o.ruby.interop.Blocks;
-import d2o.body.PushInflater;
-import java.util.function.BiConsumer;
+import d2o.ruby.interop.RubyStrings;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.jruby.Ruby;
 import org.jruby.anno.JRubyMethod;
@@ -33,7 +33,9 @@ public final class TextLibrary {
             ThreadContext context, IRubyObject self, IRubyObject body, IRubyObject rules, Block block) {
         List<Replacer.Rule> list = new ArrayList<>();
         rules.convertToHash()
-                .visitAll(context, (_, _, text, replacement, _) -> list.add(new Replacer.Rule(bytes(text), bytes(replacement))));
+                .visitAll(
+                        context,
+                        (_, _, text, replacement, _) -> list.add(new Replacer.Rule(bytes(text), bytes(replacement))));
         Replacer replacer = new Replacer(list);
         each(context, body, (inner, chunk) -> replacer.write(chunk, yielding(inner, block)));
         replacer.finish(yielding(context, block));

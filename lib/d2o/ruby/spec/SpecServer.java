@@ -1,6 +1,5 @@
-package d2o.ruby.rack;
+package d2o.ruby.spec;
 
-import d2o.core.Connection;
 import d2o.core.CoreSettings;
 import d2o.core.Exchange;
 import d2o.core.Fetcher;
@@ -12,86 +11,66 @@ import d2o.core.Setting;
 import d2o.core.Settings;
 import d2o.core.Site;
 import d2o.core.Subrequest;
-import d2o.core.Transport;
 import d2o.core.service.Services;
 import d2o.http.Authority;
 import d2o.http.Body;
-import d2o.http.Headers;
 import d2o.http.Request;
 import d2o.http.Response;
 import d2o.http.Url;
 import d2o.loop.Loop;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A server in memory for one request of a spec. The request runs as a subrequest of an exchange that never starts, so
+ * A server in memory for one request to a Rack app. The request runs as a subrequest of an exchange that never starts, so
  * this transport gets only its hints. Confined to the loop.
  */
-final class SpecServer implements Transport {
+public final class SpecServer extends SpecTransport {
     /** What answers the handler itself, {@code H2O.next} and {@code H2O.reprocess}. */
-    record Handlers(Handler app, Handler next, Handler reprocess) {}
+    public record Handlers(Handler app, Handler next, Handler reprocess) {}
+
+    static final String OUTGOING_URL = "SPEC_OUTGOING_URL";
 
     private static final int DECLINED = 399;
     private static final Setting<Boolean> IN_SPEC = Setting.withDefault(false);
 
     private final Handlers handlers;
-    private final Connection connection;
     private final Subrequest subrequest;
-    private final List<Headers> hints = new ArrayList<>();
 
     /** Takes ownership of the request's body. {@code receiver} owns the response. */
-    SpecServer(
+    public SpecServer(
             Loop loop, Handlers handlers, String mount, String client, Request request, Consumer<Response> receiver) {
+        super(client, Authority.defaultPort(request.scheme()));
         this.handlers = handlers;
-        this.connection = new Connection(
-                1,
-                new Connection.Address(client, 49152),
-                new Connection.Address("127.0.0.1", Authority.defaultPort(request.scheme())),
-                null,
-                System.nanoTime());
         Exchange parent = new Exchange(loop, router(mount, request), this, request.withBody(Body.EMPTY));
-        this.subrequest = new Subrequest(parent, connection, Map.of(), request, receiver);
+        this.subrequest = new Subrequest(parent, connection(), Map.of(), request, receiver);
     }
 
     /**
      * Stands in for the client when Java fetches on behalf of a spec's request: {@code stubs.rb} passes the subrequest
      * to {@code http_request}. Null outside a spec.
      */
-    static @Nullable Fetcher stubFor(Exchange parent, Url url) {
+    public static @Nullable Fetcher stubFor(Exchange parent, Url url) {
         if (!parent.site().settings().get(IN_SPEC)) return null;
         return Subrequest.fetcher(
-                parent, parent.connection(), Map.of("SPEC_OUTGOING_URL", url.toString()), Subrequest::reprocess);
+                parent, parent.connection(), Map.of(OUTGOING_URL, url.toString()), Subrequest::reprocess);
     }
 
-    void start() {
+    @Override
+    public void start() {
         subrequest.next();
     }
 
-    /** The client leaves. */
-    void cancel() {
+    @Override
+    public void cancel() {
         subrequest.cancel();
     }
 
-    Exchange exchange() {
+    @Override
+    public Exchange exchange() {
         return subrequest.exchange();
-    }
-
-    List<Headers> hints() {
-        return List.copyOf(hints);
-    }
-
-    @Override
-    public Connection connection() {
-        return connection;
-    }
-
-    @Override
-    public void inform(int status, Headers headers) {
-        hints.add(headers);
     }
 
     @Override
