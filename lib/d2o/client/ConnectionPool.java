@@ -93,8 +93,8 @@ final class ConnectionPool {
     }
 
     void close() {
-        List<ClientCall> stranded = List.copyOf(waiting);
-        stranded.forEach(call -> call.onBroken(Fault.UNCONNECTED, "the server is stopping"));
+        List<ClientCall> unserved = List.copyOf(waiting);
+        unserved.forEach(call -> call.onBroken(Fault.UNCONNECTED, "the server is stopping"));
         List.copyOf(dials).forEach(dial -> dial.cancel(false));
         List.copyOf(connections).forEach(ClientConnection::close);
     }
@@ -169,7 +169,7 @@ final class ConnectionPool {
         pools.connectionGone(endpoint.address());
         if (dial.isCancelled()) return;
         Throwable cause = dial.cause();
-        // A listener may call again at once. That call must get a dial of its own, and not this one's verdict.
+        // A listener may call again at once. That call must get a dial of its own, and not this one's failure.
         List<ClientCall> failed = new ArrayList<>();
         while (dials.size() < dialsNeeded()) failed.add(waiting.removeFirst());
         failed.forEach(call -> call.onBroken(Fault.ofConnecting(cause), Causes.describe(cause)));

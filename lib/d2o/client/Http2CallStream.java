@@ -74,7 +74,7 @@ final class Http2CallStream implements ClientStream {
 
     @Override
     public void flush() {
-        connection.settleSoon();
+        connection.flushSoon();
     }
 
     @Override

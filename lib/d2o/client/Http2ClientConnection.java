@@ -44,12 +44,12 @@ final class Http2ClientConnection extends Http2ConnectionHandler implements Clie
     private final Deadline idle;
     private final Promise<ClientConnection> ready;
     private final IntObjectMap<Http2CallStream> streams = new IntObjectHashMap<>();
-    private final List<Http2CallStream> heardFrom = new ArrayList<>();
+    private final List<Http2CallStream> streamsWithInput = new ArrayList<>();
     private Duration keepalive;
     private long reads;
     private boolean used;
     private boolean retiring;
-    private boolean settling;
+    private boolean flushIsDue;
 
     Http2ClientConnection(
             Http2ConnectionDecoder decoder,
@@ -69,7 +69,7 @@ final class Http2ClientConnection extends Http2ConnectionHandler implements Clie
         connection().addListener(new Http2ConnectionAdapter() {
             @Override
             public void onStreamClosed(Http2Stream stream) {
-                settleSoon();
+                flushSoon();
             }
         });
     }
@@ -160,7 +160,7 @@ final class Http2ClientConnection extends Http2ConnectionHandler implements Clie
 
     void consume(int id, int bytes) {
         try {
-            if (decoder().flowController().consumeBytes(connection().stream(id), bytes)) settleSoon();
+            if (decoder().flowController().consumeBytes(connection().stream(id), bytes)) flushSoon();
         } catch (Http2Exception e) {
             onError(context(), true, e);
         }
@@ -179,25 +179,25 @@ final class Http2ClientConnection extends Http2ConnectionHandler implements Clie
         if (connection().stream(stream.id()) != null) {
             resetStream(context(), stream.id(), error.code(), channel.newPromise());
         }
-        settleSoon();
+        flushSoon();
     }
 
     /** Takes no more calls, and closes after the last. */
     void retire() {
         retiring = true;
-        settleSoon();
+        flushSoon();
     }
 
     /** Flushes and tells the pool, once for all the streams that the loop has in hand, and outside Netty's callbacks. */
-    void settleSoon() {
-        if (settling) return;
-        settling = true;
-        loop.execute(this::settle);
+    void flushSoon() {
+        if (flushIsDue) return;
+        flushIsDue = true;
+        loop.execute(this::flushAndOffer);
     }
 
-    private void settle() {
+    private void flushAndOffer() {
         if (ready.isSuccess()) pool.offer(this);
-        settling = false;
+        flushIsDue = false;
         if (!channel.isActive()) return;
         channel.flush();
         if (streams.isEmpty()) idle.restart(retiring ? Duration.ZERO : keepalive);
@@ -208,10 +208,10 @@ final class Http2ClientConnection extends Http2ConnectionHandler implements Clie
     @Override
     public void channelReadComplete(ChannelHandlerContext context) throws Exception {
         reads++;
-        for (int i = 0; i < heardFrom.size(); i++) {
-            if (carries(heardFrom.get(i))) heardFrom.get(i).call().onPause();
+        for (int i = 0; i < streamsWithInput.size(); i++) {
+            if (carries(streamsWithInput.get(i))) streamsWithInput.get(i).call().onPause();
         }
-        heardFrom.clear();
+        streamsWithInput.clear();
         super.channelReadComplete(context);
     }
 
@@ -245,7 +245,7 @@ final class Http2ClientConnection extends Http2ConnectionHandler implements Clie
         Http2CallStream stream = streams.remove(error.streamId());
         if (connection().stream(error.streamId()) != null) super.onStreamError(context, outbound, cause, error);
         if (stream != null) stream.call().onBroken(outbound ? Fault.BROKEN : Fault.MALFORMED, Causes.describe(cause));
-        settleSoon();
+        flushSoon();
     }
 
     private void lose(Fault fault, String reason) {
@@ -271,7 +271,7 @@ final class Http2ClientConnection extends Http2ConnectionHandler implements Clie
     private final class Frames extends Http2FrameAdapter {
         @Override
         public void onSettingsRead(ChannelHandlerContext context, Http2Settings settings) throws Http2Exception {
-            settleSoon();
+            flushSoon();
             if (ready.isDone()) return;
             decoder()
                     .flowController()
@@ -290,13 +290,13 @@ final class Http2ClientConnection extends Http2ConnectionHandler implements Clie
                 boolean exclusive,
                 int padding,
                 boolean last) {
-            Http2CallStream stream = hear(id, last);
+            Http2CallStream stream = streamFor(id, last);
             if (stream != null) stream.onHeaders(block, last);
         }
 
         @Override
         public int onDataRead(ChannelHandlerContext context, int id, ByteBuf data, int padding, boolean last) {
-            Http2CallStream stream = hear(id, last);
+            Http2CallStream stream = streamFor(id, last);
             if (stream == null) return data.readableBytes() + padding;
             stream.onData(data, last);
             return padding;
@@ -322,9 +322,9 @@ final class Http2ClientConnection extends Http2ConnectionHandler implements Clie
             }
         }
 
-        private @Nullable Http2CallStream hear(int id, boolean last) {
+        private @Nullable Http2CallStream streamFor(int id, boolean last) {
             Http2CallStream stream = streams.get(id);
-            if (stream != null && !last) heardFrom.add(stream);
+            if (stream != null && !last) streamsWithInput.add(stream);
             return stream;
         }
     }

@@ -16,7 +16,7 @@ public final class PendingCalls {
         void cancelIfFor(Job job);
 
         /** The job and all its tasks have finished: let go of whatever no script has asked for. */
-        void settle();
+        void detach();
     }
 
     private final Set<PendingCall> open = new LinkedHashSet<>();
@@ -55,7 +55,7 @@ public final class PendingCalls {
     void release(Job finished) {
         jobs.remove(finished);
         if (!jobs.isEmpty()) return;
-        List.copyOf(open).forEach(PendingCall::settle);
+        List.copyOf(open).forEach(PendingCall::detach);
         MemoryAccount account = memory.get();
         if (account != null) account.close();
     }

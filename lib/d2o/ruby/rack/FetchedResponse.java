@@ -23,13 +23,13 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The loop's side of a response that a script has asked for. It owns the body until the script reads or relays it.
- * Scripts often never do, so an unwanted body is settled: a small one is kept on the heap, which frees its connection,
+ * Scripts often never do, so an unwanted body is detached: a small one is kept on the heap, which frees its connection,
  * and a large one is dropped.
  */
 public final class FetchedResponse implements Fetcher.Listener, PendingCalls.PendingCall {
     private static final int KEPT_BYTES = 256 * 1024;
-    private static final int PROMPT_BYTES = 16 * 1024;
-    private static final Duration PATIENCE = Duration.ofSeconds(60);
+    private static final int MAX_COPIED_BYTES = 16 * 1024;
+    private static final Duration UNREAD_TIMEOUT = Duration.ofSeconds(60);
 
     final Loop loop;
 
@@ -37,7 +37,7 @@ public final class FetchedResponse implements Fetcher.Listener, PendingCalls.Pen
     final CompletableFuture<Response> head = new CompletableFuture<>();
 
     /** A small body that came with its head, which a Fiber may then read without a wait. */
-    private volatile byte @Nullable [] prompt;
+    private volatile byte @Nullable [] smallBody;
 
     private final @Nullable Job owner;
     private final @Nullable PendingCalls pendingCalls;
@@ -47,7 +47,7 @@ public final class FetchedResponse implements Fetcher.Listener, PendingCalls.Pen
     private @Nullable FiberBodyReader reader;
     private @Nullable Future<?> timer;
     private boolean unwanted;
-    private boolean settled;
+    private boolean detached;
 
     /** Called on the Fiber. */
     public FetchedResponse(Loop loop, @Nullable Job owner, boolean headRequest) {
@@ -60,7 +60,7 @@ public final class FetchedResponse implements Fetcher.Listener, PendingCalls.Pen
     /** Takes ownership of the request's body. */
     public void start(Fetcher fetcher, Request request) {
         call = fetcher.fetch(loop, request, this);
-        if (pendingCalls != null && (!head.isDone() || (body != null && !settled))) pendingCalls.add(this);
+        if (pendingCalls != null && (!head.isDone() || (body != null && !detached))) pendingCalls.add(this);
     }
 
     @Override
@@ -75,9 +75,9 @@ public final class FetchedResponse implements Fetcher.Listener, PendingCalls.Pen
             return;
         }
         body = response.body();
-        ByteBuf whole = !headRequest && body.length() > 0 && body.length() <= PROMPT_BYTES ? body.takeWhole() : null;
-        if (whole != null) keepAsPrompt(whole);
-        else if (unwanted) settle();
+        ByteBuf whole = !headRequest && body.length() > 0 && body.length() <= MAX_COPIED_BYTES ? body.takeWhole() : null;
+        if (whole != null) copySmallBody(whole);
+        else if (unwanted) detach();
         else keepForScript(body);
         head.complete(response.withBody(Body.omitted(response.body().length())));
     }
@@ -98,9 +98,9 @@ public final class FetchedResponse implements Fetcher.Listener, PendingCalls.Pen
     }
 
     /** Called on the Fiber, which owns the result. Null if the body has to be read. */
-    byte @Nullable [] takePrompt() {
-        byte[] bytes = prompt;
-        prompt = null;
+    byte @Nullable [] takeSmallBody() {
+        byte[] bytes = smallBody;
+        smallBody = null;
         return bytes;
     }
 
@@ -136,26 +136,26 @@ public final class FetchedResponse implements Fetcher.Listener, PendingCalls.Pen
     }
 
     @Override
-    public void settle() {
+    public void detach() {
         unwanted = true;
-        if (body == null || settled || reader != null) return;
-        settled = true;
+        if (body == null || detached || reader != null) return;
+        detached = true;
         done();
-        body = new Keeper(body).kept;
+        body = new HeapCopy(body).kept;
     }
 
     private void keepForScript(Body unread) {
-        timer = loop.schedule(PATIENCE, this::settle);
+        timer = loop.schedule(UNREAD_TIMEOUT, this::detach);
         if (pendingCalls != null && unread.length() != 0) unread.reportTo(pendingCalls.memory());
     }
 
-    private void keepAsPrompt(ByteBuf whole) {
+    private void copySmallBody(ByteBuf whole) {
         byte[] bytes = ByteBufUtil.getBytes(whole);
         whole.release();
         claim().close(null);
         body = Body.of(bytes);
-        prompt = bytes;
-        settled = true;
+        smallBody = bytes;
+        detached = true;
         done();
     }
 
@@ -167,7 +167,7 @@ public final class FetchedResponse implements Fetcher.Listener, PendingCalls.Pen
     }
 
     private void close(@Nullable Throwable cause) {
-        prompt = null;
+        smallBody = null;
         if (reader != null) reader.close(cause);
         if (body != null) claim().close(cause);
         done();
@@ -185,15 +185,15 @@ public final class FetchedResponse implements Fetcher.Listener, PendingCalls.Pen
     }
 
     /** Moves a body to the heap, where the garbage collector can deal with it. */
-    private final class Keeper implements Pump.Sink {
+    private final class HeapCopy implements Pump.Sink {
         final Pipe kept;
         private final Pump pump;
         private final Future<?> deadline;
 
-        Keeper(Body source) {
+        HeapCopy(Body source) {
             kept = new Pipe(headRequest ? 0 : source.length(), Pipe.Source.NONE);
             pump = new Pump(source, this);
-            deadline = loop.schedule(PATIENCE, this::drop);
+            deadline = loop.schedule(UNREAD_TIMEOUT, this::drop);
             if (pendingCalls != null) kept.reportTo(pendingCalls.memory());
             if (kept.length() > KEPT_BYTES) drop();
             else pump.run();

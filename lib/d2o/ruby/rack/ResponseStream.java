@@ -60,7 +60,7 @@ public final class ResponseStream extends RubyObject {
     /** Drops a body that has not been used. Rack middleware does this when it replaces one. */
     @JRubyMethod
     public IRubyObject close(ThreadContext context) {
-        if (claimed.compareAndSet(false, true)) Waits.post(context, fetched.loop, fetched::settle);
+        if (claimed.compareAndSet(false, true)) Waits.post(context, fetched.loop, fetched::detach);
         return context.nil;
     }
 
@@ -70,7 +70,7 @@ public final class ResponseStream extends RubyObject {
     }
 
     private void read(ThreadContext context, Consumer<byte[]> receiver) {
-        byte[] whole = claim(context).takePrompt();
+        byte[] whole = claim(context).takeSmallBody();
         if (whole != null) {
             receiver.accept(whole);
             return;

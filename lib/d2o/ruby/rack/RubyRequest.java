@@ -54,7 +54,7 @@ public final class RubyRequest extends RubyObject {
     /** Gives up on the request, and on its body. A {@code join} that has no response yet gets a failure's. */
     @JRubyMethod
     public IRubyObject cancel(ThreadContext context) {
-        fetched.takePrompt(); // Or the script could still read it before the loop hears of this.
+        fetched.takeSmallBody(); // Or the script could still read it before the loop hears of this.
         Waits.post(context, fetched.loop, () -> fetched.cancel(failed("cancelled")));
         return context.nil;
     }
