@@ -11,6 +11,11 @@ describe "the spec helper" do
     _([status, body]).must_equal [200, "PUT https a.test /app /b%20c d ::1 e"]
   end
 
+  it "stubs an upstream as it does a host" do
+    stub_http_request("upstream://app") { |env| [200, {}, [env["PATH_INFO"]]] }
+    _(request(->(_) { http_request("upstream://app/users", hash_key: 7).join }).body).must_equal "/users"
+  end
+
   it "gives the body through rack.input" do
     app = ->(env) { [200, {}, [env["CONTENT_LENGTH"], env["rack.input"].read]] }
     _(request(app, method: "POST", body: "abc").body).must_equal "3abc"

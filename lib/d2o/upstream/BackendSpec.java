@@ -22,11 +22,14 @@ public record BackendSpec(Url url, int weight, boolean backup) {
         return items.stream().map(BackendSpec::parse).toList();
     }
 
-    /** A URL that is listed twice is one backend, with both weights. */
+    /** A URL that is listed twice is one backend, with the sum of the weights. */
     static List<BackendSpec> merged(List<BackendSpec> specs) {
         Map<Url, BackendSpec> byUrl = new LinkedHashMap<>();
         for (BackendSpec spec : specs) {
-            byUrl.merge(spec.url, spec, (a, b) -> new BackendSpec(a.url, a.weight + b.weight, a.backup && b.backup));
+            byUrl.merge(
+                    spec.url,
+                    spec,
+                    (a, b) -> new BackendSpec(a.url, Math.min(a.weight + b.weight, MAX_WEIGHT), a.backup && b.backup));
         }
         return List.copyOf(byUrl.values());
     }

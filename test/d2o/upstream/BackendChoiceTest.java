@@ -166,6 +166,33 @@ class BackendChoiceTest {
     }
 
     @Test
+    void aWebSocketHoldsItsPlaceUntilItClosesAndMayEndInSilence() {
+        String upgrade = "connection: upgrade\r\nupgrade: websocket";
+        try (var backend = MockBackend.start(connection -> {
+                    connection.readHead();
+                    connection.send("HTTP/1.1 101 Switching Protocols\r\n" + upgrade + "\r\n\r\n");
+                    connection.awaitClose();
+                });
+                var gateway = new Gateway(
+                        "proxy.websocket: ON",
+                        "{backends: ['" + backend.url("/") + "'], max-requests: 1, queue: OFF}")) {
+            try (var socket = gateway.open("GET", "/", NO_BODY, upgrade)) {
+                assertThat(socket.readHeadReply().status()).isEqualTo(101);
+                assertThat(gateway.get("/").status()).isEqualTo(503);
+                socket.reset();
+            }
+            gateway.await("Open", "0");
+            try (var socket = gateway.open("GET", "/hasty", NO_BODY, upgrade)) {
+                assertThat(socket.readHeadReply().status()).isEqualTo(101);
+                socket.awaitClose();
+            }
+            gateway.await("Open", "0");
+            assertThat(gateway.column("Requests")).containsExactly("2");
+            assertThat(gateway.column("Failures")).containsExactly("0");
+        }
+    }
+
+    @Test
     void bothBasesComeBeforeThePathAndLeaveARedirect() {
         try (var backend = MockBackend.start(connection -> {
                     String host = connection.readHead().lines().toList().get(1).substring("host: ".length());

@@ -16,7 +16,7 @@ import java.util.stream.IntStream;
 final class Gateway implements AutoCloseable {
     private static final String PATHS = """
             /: {proxy.reverse.url: "upstream://app"}
-            /hasty: {proxy.reverse.url: "upstream://app", proxy.timeout.first_byte: 500}
+            /hasty: {proxy.reverse.url: "upstream://app", proxy.timeout.first_byte: 500, proxy.websocket.timeout: 50}
             /status: {status: ON}
             """;
 

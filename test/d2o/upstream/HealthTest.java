@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import d2o.testing.Await;
+import d2o.testing.MockBackend;
 import d2o.testing.RawConnection;
 import d2o.testing.Reply;
 import d2o.testing.TestServer;
@@ -46,6 +47,23 @@ class HealthTest {
             Await.until("a trial", () -> gateway.answers(1).equals("a"));
             assertThat(gateway.answers(4)).isEqualTo("baba");
             assertThat(gateway.server.errorLog()).contains(a.url() + " is ejected (", a.url() + " answers again");
+        }
+    }
+
+    @Test
+    void aBackendWhoseBodiesKeepBreakingOffIsEjected() {
+        try (var cutting = MockBackend.start(connection -> {
+                    connection.readHead();
+                    connection.send("HTTP/1.1 200 OK\r\ncontent-length: 9\r\n\r\ncut");
+                });
+                var gateway =
+                        Gateway.to("{backends: ['" + cutting.url("/") + "'], ejection: {failures: 2, time: 600}}")) {
+            for (int i = 0; i < 2; i++) {
+                try (var client = gateway.open("GET", "/", new byte[0])) {
+                    client.awaitClose();
+                }
+            }
+            assertThat(gateway.column("State")).containsExactly("ejected");
         }
     }
 

@@ -75,7 +75,8 @@ public final class FetchedResponse implements Fetcher.Listener, PendingCalls.Pen
             return;
         }
         body = response.body();
-        ByteBuf whole = !headRequest && body.length() > 0 && body.length() <= MAX_COPIED_BYTES ? body.takeWhole() : null;
+        ByteBuf whole =
+                !headRequest && body.length() > 0 && body.length() <= MAX_COPIED_BYTES ? body.takeWhole() : null;
         if (whole != null) copySmallBody(whole);
         else if (unwanted) detach();
         else keepForScript(body);
