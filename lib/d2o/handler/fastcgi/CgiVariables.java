@@ -8,7 +8,6 @@ import d2o.http.FieldNames;
 import d2o.http.Request;
 import d2o.http.Target;
 import java.util.LinkedHashMap;
-import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -68,12 +67,12 @@ record CgiVariables(String documentRoot, boolean showsDelegatedUri) {
     private static void addHeader(Map<String, String> params, String header, String value) {
         // Any other character could turn into an underscore, and so pose as a header that a proxy in front vouches for.
         if (!FieldNames.isPlain(header)) return;
-        String name = header.toUpperCase(Locale.ROOT).replace('-', '_');
+        String name = FieldNames.cgiVariable(header);
         switch (name) {
-            case "PROXY" -> {} // Programs take HTTP_PROXY for the proxy that they are to use.
+            case "HTTP_PROXY" -> {} // Programs take it for the proxy that they are to use.
             case "CONTENT_TYPE" -> params.put(name, value);
-            case "COOKIE" -> params.merge("HTTP_COOKIE", value, (first, next) -> first + ";" + next);
-            default -> params.merge("HTTP_" + name, value, (first, next) -> first + ", " + next);
+            case "HTTP_COOKIE" -> params.merge(name, value, (first, next) -> first + ";" + next);
+            default -> params.merge(name, value, (first, next) -> first + ", " + next);
         }
     }
 

@@ -59,11 +59,16 @@ final class FastCgiBackend implements Service {
         return client.connect(loop, address.get(), options);
     }
 
-    /** The last one in is used first, so that those which a burst left behind can expire. */
+    /** The last one in that is ready is used first, so that those which a burst left behind can expire. */
     @Nullable
     FastCgiConnection takeIdle(Loop loop) {
         SequencedSet<FastCgiConnection> connections = idle.get(loop);
-        return connections.isEmpty() ? null : connections.removeLast();
+        for (FastCgiConnection connection : connections.reversed()) {
+            if (!connection.isReady()) continue;
+            connections.remove(connection);
+            return connection;
+        }
+        return connections.isEmpty() ? null : connections.removeFirst();
     }
 
     /** Takes a connection whose request has ended cleanly. */
@@ -71,7 +76,7 @@ final class FastCgiBackend implements Service {
         SequencedSet<FastCgiConnection> connections = idle.get(loop);
         if (keepsConnections() && connections.size() < MAX_IDLE_PER_LOOP) {
             connections.add(connection);
-            connection.rest(keepalive, () -> connections.remove(connection));
+            connection.becomeIdle(keepalive, () -> connections.remove(connection));
         } else {
             connection.close();
         }

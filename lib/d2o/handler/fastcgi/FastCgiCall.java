@@ -60,7 +60,16 @@ final class FastCgiCall implements Fetcher.Call, Pipe.Source {
 
     void start() {
         FastCgiConnection idle = backend.takeIdle(loop);
-        if (idle == null) {
+        if (idle == null) dial();
+        else idle.whenReady(ready -> reuse(idle, ready));
+    }
+
+    private void reuse(FastCgiConnection idle, boolean ready) {
+        if (state == State.DONE) {
+            idle.close();
+            return;
+        }
+        if (!ready) {
             dial();
             return;
         }

@@ -1,5 +1,6 @@
 package d2o.handler.fastcgi;
 
+import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.SimpleChannelInboundHandler;
@@ -7,14 +8,23 @@ import io.netty.util.concurrent.Future;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** A connection to an application. It serves one call at a time, or rests between two. */
+/**
+ * A connection to an application. It serves one call at a time. The end of a response does not show that the
+ * application is free, as a script may go on working; its answer to a management record does.
+ */
 final class FastCgiConnection extends SimpleChannelInboundHandler<RecordDecoder.Frame> {
+    private static final byte[] PROBE = Records.getValues();
+    private static final Duration MAX_PROBE_WAIT = Duration.ofMillis(10);
+
     private final Channel channel;
     private @Nullable FastCgiCall call;
     private @Nullable Future<?> expiry;
     private Runnable leavePool = () -> {};
+    private boolean probing;
+    private @Nullable Consumer<Boolean> waiter;
 
     private FastCgiConnection(Channel channel) {
         this.channel = channel;
@@ -36,11 +46,27 @@ final class FastCgiConnection extends SimpleChannelInboundHandler<RecordDecoder.
     }
 
     /** @param leavePool runs when the connection closes */
-    void rest(Duration limit, Runnable leavePool) {
+    void becomeIdle(Duration limit, Runnable leavePool) {
         this.call = null;
         this.leavePool = leavePool;
-        expiry = channel.eventLoop().schedule(this::close, limit.toNanos(), TimeUnit.NANOSECONDS);
+        closeAfter(limit);
+        probing = true;
         channel.config().setAutoRead(true);
+        channel.writeAndFlush(Unpooled.wrappedBuffer(PROBE));
+    }
+
+    boolean isReady() {
+        return !probing;
+    }
+
+    /** Says, now or very soon, whether the application is free. If it is not, the connection has been closed. */
+    void whenReady(Consumer<Boolean> outcome) {
+        if (isReady()) {
+            outcome.accept(true);
+            return;
+        }
+        waiter = outcome;
+        closeAfter(MAX_PROBE_WAIT);
     }
 
     /** The call hears nothing more. */
@@ -49,12 +75,19 @@ final class FastCgiConnection extends SimpleChannelInboundHandler<RecordDecoder.
         if (expiry != null) expiry.cancel(false);
         leavePool.run();
         channel.close();
+        tellWaiter(false);
     }
 
     @Override
     protected void channelRead0(ChannelHandlerContext context, RecordDecoder.Frame frame) {
-        if (call == null) close();
-        else call.onRecord(frame.type, frame.content());
+        if (call != null) {
+            call.onRecord(frame.type, frame.content());
+        } else if (probing && Records.isManagementAnswer(frame.type)) {
+            probing = false;
+            tellWaiter(true);
+        } else {
+            close();
+        }
     }
 
     @Override
@@ -72,9 +105,20 @@ final class FastCgiConnection extends SimpleChannelInboundHandler<RecordDecoder.
         broke(Objects.requireNonNullElse(cause.getMessage(), cause.toString()));
     }
 
+    private void closeAfter(Duration limit) {
+        if (expiry != null) expiry.cancel(false);
+        expiry = channel.eventLoop().schedule(this::close, limit.toNanos(), TimeUnit.NANOSECONDS);
+    }
+
+    private void tellWaiter(boolean ready) {
+        Consumer<Boolean> waiting = waiter;
+        waiter = null;
+        if (waiting != null) waiting.accept(ready);
+    }
+
     private void broke(String reason) {
-        FastCgiCall bereft = call;
+        FastCgiCall interrupted = call;
         close();
-        if (bereft != null) bereft.onBroken(reason);
+        if (interrupted != null) interrupted.onBroken(reason);
     }
 }

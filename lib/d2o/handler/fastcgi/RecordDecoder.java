@@ -28,7 +28,8 @@ final class RecordDecoder extends ByteToMessageDecoder {
         int length = in.readUnsignedShort();
         int padding = in.readUnsignedByte();
         in.skipBytes(1);
-        if (version != Records.VERSION || requestId != Records.REQUEST_ID) {
+        int expectedId = Records.isManagementAnswer(type) ? Records.MANAGEMENT_ID : Records.REQUEST_ID;
+        if (version != Records.VERSION || requestId != expectedId) {
             in.skipBytes(in.readableBytes());
             throw new CorruptedFrameException("it does not speak FastCGI");
         }

@@ -61,6 +61,20 @@ final class Records {
                 .array();
     }
 
+    /** A question that every application answers, once it reads from its connection again. */
+    static byte[] getValues() {
+        ByteArrayOutputStream name = new ByteArrayOutputStream();
+        writePair(name, "FCGI_MPXS_CONNS", "");
+        return ByteBuffer.allocate(HEADER_BYTES + name.size())
+                .put(header(GET_VALUES, MANAGEMENT_ID, name.size()))
+                .put(name.toByteArray())
+                .array();
+    }
+
+    static boolean isManagementAnswer(int type) {
+        return type == GET_VALUES_RESULT || type == UNKNOWN_TYPE;
+    }
+
     /** All of a request that comes before its body. */
     static byte[] requestHead(Map<String, String> params, boolean keepConnection) {
         ByteArrayOutputStream head = new ByteArrayOutputStream(1024);

@@ -36,6 +36,8 @@ class FaultTest {
     private static int deadPort;
     private static TestServer server;
 
+    private static final Semaphore PROBES = new Semaphore(0);
+
     @BeforeAll
     static void start() {
         backend = MockBackend.start(FaultTest::answer);
@@ -87,9 +89,11 @@ class FaultTest {
             }
             case "kept/twice" -> {
                 finish(connection, "\nfirst");
+                answerProbe(connection);
                 readParams(connection);
                 skipInput(connection);
                 finish(connection, "\nsecond");
+                answerProbe(connection);
                 readParams(connection);
             }
             case "wait" -> {
@@ -215,10 +219,10 @@ class FaultTest {
 
     @Test
     void reusesAConnectionAndRepeatsOnlyWhatIsSafe() {
-        assertThat(server.get(Protocol.HTTP1, "/kept/twice").body()).isEqualTo("first");
-        assertThat(server.get(Protocol.HTTP1, "/kept/twice").body()).isEqualTo("second");
-        assertThat(server.get(Protocol.HTTP1, "/kept/twice").body()).isEqualTo("first");
-        assertThat(server.get(Protocol.HTTP1, "/kept/twice").body()).isEqualTo("second");
+        for (String expected : List.of("first", "second", "first", "second")) {
+            assertThat(server.get(Protocol.HTTP1, "/kept/twice").body()).isEqualTo(expected);
+            Await.until("the answer to the probe", PROBES::tryAcquire);
+        }
         assertThat(server.get(Protocol.HTTP1, "/kept/twice", "-d", "x").status())
                 .isEqualTo(503);
     }
@@ -243,6 +247,12 @@ class FaultTest {
         var pairs = new ByteArrayOutputStream();
         for (byte[] part = readRecord(connection); part.length > 0; part = readRecord(connection)) pairs.write(part);
         return Records.params(pairs.toByteArray());
+    }
+
+    private static void answerProbe(MockBackend.Connection connection) {
+        readRecord(connection);
+        connection.send(Records.header(Records.GET_VALUES_RESULT, Records.MANAGEMENT_ID, 0));
+        PROBES.release();
     }
 
     private static void skipInput(MockBackend.Connection connection) {
