@@ -203,9 +203,13 @@ public final class Scope {
     }
 
     private Route buildRoute(String key) {
-        List<Filter> filters = features.stream()
+        return new Route(key, settings(), handlers(), buildFilters());
+    }
+
+    /** The filters that this level's settings ask for. */
+    public List<Filter> buildFilters() {
+        return features.stream()
                 .flatMap(feature -> feature.filter().apply(this).stream())
                 .toList();
-        return new Route(key, settings(), handlers(), filters);
     }
 }

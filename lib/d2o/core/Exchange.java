@@ -202,8 +202,7 @@ public final class Exchange {
     /** As {@link #respond}, but after an internal redirect a further redirect is followed inside the server. */
     public void respondOrFollow(Response response) {
         int status = response.status();
-        boolean follows = routing.isDelegated() && status >= 301 && status <= 308 && status != 304;
-        String location = follows ? response.headers().get(LOCATION) : null;
+        String location = routing.follows(status) ? response.headers().get(LOCATION) : null;
         if (location == null) {
             respond(response);
             return;

@@ -15,6 +15,7 @@ public final class Routing {
     private int delegationsLeft;
     private int reprocessesLeft;
     private boolean delegated;
+    private boolean leavesFiltersToParent;
 
     /** Whether the request names a host that is not ours. */
     private boolean remote;
@@ -39,6 +40,7 @@ public final class Routing {
         this.host = parent.host;
         this.route = parent.route;
         this.filters = List.of();
+        this.leavesFiltersToParent = true;
         this.nextHandler = parent.nextHandler;
         this.delegationsLeft = parent.delegationsLeft;
         this.reprocessesLeft = parent.reprocessesLeft;
@@ -55,6 +57,11 @@ public final class Routing {
     /** Whether the response goes into a page, and not to a client. */
     public boolean isFragment() {
         return fragmentCache != null;
+    }
+
+    /** Whether a redirect with this status is followed inside the server. */
+    public boolean follows(int status) {
+        return delegated && status >= 301 && status <= 308 && status != 304;
     }
 
     public int delegationsLeft() {
@@ -89,6 +96,13 @@ public final class Routing {
 
     List<Filter> filters() {
         return filters;
+    }
+
+    /** For a handler with filters of its own. Returns false in a subrequest that leaves the filters to its parent. */
+    public boolean replaceFilters(List<Filter> own) {
+        if (leavesFiltersToParent) return false;
+        filters = own;
+        return true;
     }
 
     void dropFilters() {
@@ -128,6 +142,7 @@ public final class Routing {
             route = next.route(to.target().path());
         }
         filters = route.filters();
+        leavesFiltersToParent = false;
         nextHandler = 0;
         passedFragmentCache = false;
         return true;

@@ -3,7 +3,6 @@ package d2o.log;
 import d2o.config.Attributes;
 import d2o.config.Directive;
 import d2o.config.Feature;
-import d2o.config.Level;
 import d2o.config.Node;
 import d2o.config.Scope;
 import d2o.core.CoreSettings;
@@ -18,7 +17,6 @@ public final class AccessLog implements ExchangeObserver {
     public static final Feature FEATURE = Feature.of(
             "Access logs",
             Directive.named("access-log")
-                    .at(Level.GLOBAL, Level.HOST, Level.PATH)
                     .doc("Logs each request to a file, a Unix socket or `| command`. Give that alone, or a mapping of"
                             + " `path`, `format` and `escape` (`apache` or `json`); see [Logs](logs.md). It adds to the"
                             + " logs of outer levels. Default: none.")

@@ -1,9 +1,5 @@
 package d2o.filter.compress;
 
-import static d2o.config.Level.GLOBAL;
-import static d2o.config.Level.HOST;
-import static d2o.config.Level.PATH;
-
 import d2o.config.Directive;
 import d2o.config.Directive.Phase;
 import d2o.config.Feature;
@@ -25,14 +21,12 @@ public final class CompressDirectives {
     public static final Feature FEATURE = Feature.of(
                     "Compression",
                     Directive.named("compress")
-                            .at(GLOBAL, HOST, PATH)
                             .doc("Compresses responses of compressible types as they are sent. Give `ON`, a list of"
                                     + " `br`, `zstd` and `gzip` (preferred in this order), or a mapping of them to"
                                     + " qualities, which are otherwise 1, 3 and 1. Default: `OFF`.")
                             .example("compress: {br: 4, gzip: 6}")
                             .does(Phase.SETTINGS, (node, scope) -> enable(qualities(node), node, scope)),
                     Directive.named("gzip")
-                            .at(GLOBAL, HOST, PATH)
                             .doc("`ON` is `compress: [gzip]`, and `OFF` is `compress: OFF`. Default: `OFF`.")
                             .example("gzip: ON")
                             .sets(
@@ -41,7 +35,6 @@ public final class CompressDirectives {
                                             ? Map.of(ContentCoding.GZIP, ContentCoding.GZIP.defaultQuality)
                                             : Map.of()),
                     Directive.named("compress-minimum-size")
-                            .at(GLOBAL, HOST, PATH)
                             .doc("A response known to have fewer bytes than this is not compressed. Default: 100.")
                             .example("compress-minimum-size: 1024")
                             .sets(MINIMUM_SIZE, Node::bytes))

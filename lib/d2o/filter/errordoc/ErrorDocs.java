@@ -1,9 +1,5 @@
 package d2o.filter.errordoc;
 
-import static d2o.config.Level.GLOBAL;
-import static d2o.config.Level.HOST;
-import static d2o.config.Level.PATH;
-
 import d2o.config.Attributes;
 import d2o.config.Directive;
 import d2o.config.Directive.Phase;
@@ -41,7 +37,6 @@ public record ErrorDocs(Map<Integer, String> urls) implements Filter {
     public static final Feature FEATURE = Feature.of(
                     "Error documents",
                     Directive.named("error-doc")
-                            .at(GLOBAL, HOST, PATH)
                             .doc("Gives responses with a `status` (400 to 599, or a list) the content of a `url`,"
                                     + " which may be on any server. Takes one such mapping or a list. Entries add to"
                                     + " those of outer levels, and replace them for the same status. Default: none.")

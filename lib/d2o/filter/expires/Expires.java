@@ -1,8 +1,5 @@
 package d2o.filter.expires;
 
-import static d2o.config.Level.GLOBAL;
-import static d2o.config.Level.HOST;
-import static d2o.config.Level.PATH;
 import static io.netty.handler.codec.http.HttpHeaderNames.CACHE_CONTROL;
 
 import d2o.config.Directive;
@@ -31,7 +28,6 @@ public final class Expires implements Filter {
     public static final Feature FEATURE = Feature.of(
                     "Expiry",
                     Directive.named("expires")
-                            .at(GLOBAL, HOST, PATH)
                             .doc("Adds `max-age` to the `cache-control` of successes and redirects that have none."
                                     + " Give a number and `second`, `minute`, `hour`, `day`, `month` (30 days) or"
                                     + " `year` (365 days). Default: `OFF`.")

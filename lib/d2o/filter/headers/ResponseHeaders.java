@@ -1,5 +1,6 @@
 package d2o.filter.headers;
 
+import static d2o.config.Level.EXTENSION;
 import static d2o.config.Level.GLOBAL;
 import static d2o.config.Level.HOST;
 import static d2o.config.Level.PATH;
@@ -21,7 +22,7 @@ public record ResponseHeaders(HeaderRules rules) implements Filter {
 
     public static final Feature FEATURE = Feature.of(
                     "Response headers",
-                    HeaderRules.directives("header", "the response", RULES, GLOBAL, HOST, PATH)
+                    HeaderRules.directives("header", "the response", RULES, GLOBAL, HOST, PATH, EXTENSION)
                             .toArray(Directive[]::new))
             .withFilter(scope ->
                     scope.get(RULES).isEmpty() ? Optional.empty() : Optional.of(new ResponseHeaders(scope.get(RULES))));

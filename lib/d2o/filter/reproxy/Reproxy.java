@@ -1,9 +1,5 @@
 package d2o.filter.reproxy;
 
-import static d2o.config.Level.GLOBAL;
-import static d2o.config.Level.HOST;
-import static d2o.config.Level.PATH;
-
 import d2o.body.Spool;
 import d2o.config.Directive;
 import d2o.config.Feature;
@@ -25,7 +21,6 @@ public final class Reproxy implements Filter {
     public static final Feature FEATURE = Feature.of(
                     "Reproxying",
                     Directive.named("reproxy")
-                            .at(GLOBAL, HOST, PATH)
                             .doc("`ON` discards a response that has an `x-reproxy-url` header and redirects internally"
                                     + " to that URL. Status 307 or 308 keeps the method and the body. Default: `OFF`.")
                             .example("reproxy: ON")

@@ -1,9 +1,5 @@
 package d2o.filter.throttle;
 
-import static d2o.config.Level.GLOBAL;
-import static d2o.config.Level.HOST;
-import static d2o.config.Level.PATH;
-
 import d2o.config.Directive;
 import d2o.config.Feature;
 import d2o.config.Node;
@@ -22,7 +18,6 @@ public final class Throttle implements Filter {
     public static final Feature FEATURE = Feature.of(
                     "Throttling",
                     Directive.named("throttle-response")
-                            .at(GLOBAL, HOST, PATH)
                             .doc("`ON` sends a response that has an `x-traffic` header at that many bytes per second,"
                                     + " and removes the header. Default: `OFF`.")
                             .example("throttle-response: ON")

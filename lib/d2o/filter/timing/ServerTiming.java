@@ -1,9 +1,5 @@
 package d2o.filter.timing;
 
-import static d2o.config.Level.GLOBAL;
-import static d2o.config.Level.HOST;
-import static d2o.config.Level.PATH;
-
 import d2o.config.Directive;
 import d2o.config.Feature;
 import d2o.config.Node;
@@ -47,7 +43,6 @@ public record ServerTiming(boolean enforced) implements Filter {
     public static final Feature FEATURE = Feature.of(
                     "Server timing",
                     Directive.named(NAME)
-                            .at(GLOBAL, HOST, PATH)
                             .doc("`ON` reports the phases of a request in a `server-timing` header and trailer."
                                     + " `ENFORCE` also drops `content-length`, so that HTTP/1.1 can always carry the"
                                     + " trailer. Default: `OFF`.")

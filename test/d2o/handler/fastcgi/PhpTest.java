@@ -3,6 +3,7 @@ package d2o.handler.fastcgi;
 import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import d2o.testing.Await;
 import d2o.testing.EveryProtocol;
 import d2o.testing.Example;
 import d2o.testing.Programs;
@@ -46,6 +47,10 @@ class PhpTest {
                 header('Link: </plain.txt>; rel=preload; x-http2-push-only');
                 error_log('from the script'); echo 'tea';
                 """);
+        FILES.write("pid.php", "<?php echo getmypid();");
+        FILES.write("early.php", """
+                <?php echo getmypid(); fastcgi_finish_request();
+                while (!file_exists(__DIR__ . '/done')) usleep(5000);""");
         FILES.write("push.php", "<?php header('Link: </plain.txt>; rel=preload');");
         new Random(1).nextBytes(UPLOAD);
         Files.write(FILES.resolve("upload"), UPLOAD);
@@ -73,6 +78,14 @@ class PhpTest {
                 /default: {file.dir: DIR, file.custom-handler: {extension: default, fastcgi.connect: {host: localhost, port: PORT}}}
                 /up: {file.dir: UP, file.custom-handler: {extension: .php, fastcgi.connect: PORT}}
                 /linked: {file.file: DIR/link/../../env.php, file.custom-handler: {extension: .php, fastcgi.connect: PORT}}
+                /filtered:
+                  file.dir: DIR
+                  header.add: "x-path: 1"
+                  file.custom-handler:
+                    extension: .php
+                    fastcgi.connect: PORT
+                    header.add: "x-script: 1"
+                    access-log: {path: DIR/scripts.log, format: "%U %s"}
                 /source: {file.dir: DIR, file.mime.addtypes: {text/plain: .php}}
                 /single: {file.file: DIR/env.php}
                 /app: {fastcgi.connect: PORT, setenv: {SCRIPT_FILENAME: DIR/env.php}}
@@ -179,6 +192,31 @@ class PhpTest {
             assertThat(variables(server.get(Protocol.HTTP1, path)).get("SCRIPT_FILENAME"))
                     .isEqualTo(FILES.resolve("env.php").toRealPath().toString());
         }
+    }
+
+    @Test
+    void aRequestDoesNotWaitBehindAScriptThatWorksOnAfterItsResponse() {
+        try {
+            String busy = server.get(Protocol.HTTP1, "/unix/early.php").body();
+            for (int i = 0; i < 3; i++) {
+                assertThat(server.get(Protocol.HTTP1, "/unix/pid.php").body())
+                        .matches("\\d+")
+                        .isNotEqualTo(busy);
+            }
+        } finally {
+            FILES.write("done", "");
+        }
+    }
+
+    @Test
+    void aCustomHandlerHasFiltersAndALogOfItsOwn() throws IOException {
+        assertThat(server.get(Protocol.HTTP1, "/filtered/plain.txt").header("x-script"))
+                .isNull();
+        Reply script = server.get(Protocol.HTTP1, "/filtered/pid.php");
+        assertThat(script.headers("x-script")).containsExactly("1");
+        assertThat(script.headers("x-path")).containsExactly("1");
+        Await.until("the log", () -> Files.size(FILES.resolve("scripts.log")) > 0);
+        assertThat(FILES.resolve("scripts.log")).hasContent("/filtered/pid.php 200\n");
     }
 
     @Test
