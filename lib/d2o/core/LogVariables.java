@@ -1,5 +1,7 @@
 package d2o.core;
 
+import static java.util.stream.Collectors.joining;
+
 import d2o.core.Connection.Tls;
 import d2o.core.Timeline.Step;
 import d2o.http.Headers;
@@ -7,6 +9,7 @@ import d2o.http.Octets;
 import d2o.http.Response;
 import java.util.OptionalLong;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What access logs and the status page can tell of an exchange, under the names of {@code %{name}x}. */
@@ -31,12 +34,11 @@ public final class LogVariables {
         if (name.startsWith("ssl."))
             return exchange -> tls(exchange.connection().tls(), name);
         if (name.startsWith("proxy.") || name.startsWith("cache."))
-            return exchange -> upstream(exchange.attachment(Upstream.class), name);
+            return exchange -> upstream(fetcherOf(exchange).attachment(Upstream.class), name);
         return switch (name) {
             case "connection-id" ->
                 exchange -> Long.toString(exchange.connection().id());
-            case "error" ->
-                exchange -> Octets.of(String.join("; ", exchange.outcome().errors()));
+            case "error" -> exchange -> Octets.of(errors(exchange).collect(joining("; ")));
             case "request-header-count" -> ofRequest(Headers::size);
             case "request-header-text-bytes" -> ofRequest(Headers::textBytes);
             case "request-header-bytes" ->
@@ -48,6 +50,25 @@ public final class LogVariables {
             case "response-header-text-bytes" -> ofResponse(Headers::textBytes);
             default -> exchange -> exchange.transport().detail(name);
         };
+    }
+
+    /** A request variable, which a handler behind {@code H2O.next} may have set. */
+    public static @Nullable String variable(Exchange exchange, String name) {
+        String own = exchange.variables().get(name);
+        Exchange delegate = exchange.outcome().delegate();
+        return own != null || delegate == null ? own : variable(delegate, name);
+    }
+
+    /** The exchange that went to a backend on behalf of this one. */
+    private static Exchange fetcherOf(Exchange exchange) {
+        Exchange delegate = exchange.outcome().delegate();
+        return delegate == null || exchange.attachment(Upstream.class) != null ? exchange : fetcherOf(delegate);
+    }
+
+    private static Stream<String> errors(Exchange exchange) {
+        Exchange delegate = exchange.outcome().delegate();
+        return Stream.concat(
+                delegate == null ? Stream.empty() : errors(delegate), exchange.outcome().errors().stream());
     }
 
     /** The {@code ssl.} fact of this name. */
@@ -136,7 +157,10 @@ public final class LogVariables {
 
         /** Empty unless both steps have happened. */
         public OptionalLong nanos(Exchange exchange) {
-            if (from != null) return exchange.timeline().nanosBetween(from, to);
+            if (from != null)
+                return (factName.startsWith("proxy.") ? fetcherOf(exchange) : exchange)
+                        .timeline()
+                        .nanosBetween(from, to);
             OptionalLong end = exchange.timeline().at(to);
             if (end.isEmpty()) return end;
             return OptionalLong.of(

@@ -13,6 +13,7 @@ public final class Outcome {
     private @Nullable Response response;
     private @Nullable List<String> errors;
     private @Nullable Throwable endCause;
+    private @Nullable Exchange delegate;
     private long bytesSent;
 
     Outcome() {}
@@ -43,6 +44,16 @@ public final class Outcome {
     /** For transports. */
     public void countSent(long bodyBytes) {
         bytesSent += bodyBytes;
+    }
+
+    /** A handler has passed the request on as {@code subrequest}. Logs take from it what this exchange lacks. */
+    public void delegatedTo(Exchange subrequest) {
+        delegate = subrequest;
+    }
+
+    @Nullable
+    Exchange delegate() {
+        return delegate;
     }
 
     void produced(Response produced) {

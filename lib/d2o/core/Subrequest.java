@@ -61,6 +61,7 @@ public final class Subrequest implements Transport {
 
     /** Runs the handlers that follow the parent's current one. The path's filters are left to the parent. */
     public void next() {
+        parent.outcome().delegatedTo(exchange);
         Request request = exchange.request();
         if (exchange.route().matches(request.target().path())) exchange.next();
         else exchange.fail(Failure.notFound());

@@ -37,8 +37,8 @@ final class FormatSpecifiers {
             case "b" -> exchange -> Long.toString(exchange.outcome().bytesSent());
             case "V" -> FormatSpecifiers::authority;
             case "v" -> exchange -> exchange.host().name().toString();
-            case "l" -> _ -> null;
-            case "u" -> exchange -> exchange.variables().get("REMOTE_USER");
+            case "l", "e" -> _ -> null;
+            case "u" -> exchange -> LogVariables.variable(exchange, "REMOTE_USER");
             default -> null;
         };
     }
@@ -48,7 +48,7 @@ final class FormatSpecifiers {
         return switch (letter) {
             case "i" -> requestHeader(name);
             case "o" -> exchange -> responseHeader(response(exchange, first), name);
-            case "e" -> exchange -> exchange.variables().get(name);
+            case "e" -> exchange -> LogVariables.variable(exchange, name);
             case "x" -> LogVariables.named(name);
             case "p" ->
                 switch (name) {

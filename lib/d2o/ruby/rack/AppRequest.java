@@ -88,8 +88,12 @@ public final class AppRequest {
                 : Integer.MAX_VALUE;
         return Subrequest.fetcher(call.exchange(), connection, variables(), subrequest -> {
             subrequest.exchange().routing().limitDelegations(delegations);
-            if (reprocess) subrequest.reprocess();
-            else subrequest.next();
+            if (reprocess) {
+                call.exchange().outcome().delegatedTo(subrequest.exchange());
+                subrequest.reprocess();
+            } else {
+                subrequest.next();
+            }
         });
     }
 
