@@ -10,6 +10,7 @@ import d2o.testing.Scratch;
 import d2o.testing.TestServer;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -69,5 +70,14 @@ class PushOrderTest {
         var client = FrameClient.over(RawConnection.to(SERVER.port()), SETTINGS_INITIAL_WINDOW_SIZE, 1 << 20);
         client.openWindow(0, 1 << 20);
         return client;
+    }
+
+    @Test
+    void aBackendMayAskForAPushInA100() {
+        try (var client = connect()) {
+            client.get(1, "/continuing");
+            assertThat(client.body(2)).isEqualTo("script");
+            assertThat(client.status(1)).isEqualTo("200");
+        }
     }
 }

@@ -1,6 +1,7 @@
 package d2o.handler.proxy;
 
 import d2o.client.Client;
+import d2o.core.Exchange;
 import d2o.http.Authority;
 import d2o.http.Headers;
 import d2o.http.Request;
@@ -17,6 +18,33 @@ public final class LocationRewriter {
         if (at >= 0) response.setValue(at, rewrite(response.value(at).toString(), backend, request, mount));
     }
 
+    /**
+     * For a redirect that the server will follow itself: makes a relative location name the backend that sent it. If
+     * the same path of the config leads there, it goes that way, and so keeps the path's rules and settings.
+     */
+    static void resolve(Headers response, Url backend, Exchange exchange) {
+        int at = response.indexOf("location");
+        if (at < 0) return;
+        try {
+            Url asked = new Url(
+                    backend.scheme(),
+                    backend.authority(),
+                    Target.join(
+                            backend.target(),
+                            exchange.route()
+                                    .rawPathBelowMount(exchange.request().target())));
+            String direct = asked.resolve(response.value(at).toString()).toString();
+            String mounted = rewrite(
+                    direct, backend, exchange.request(), exchange.route().key());
+            String path = Target.of(Url.parse(mounted).target()).path();
+            boolean samePath =
+                    exchange.host().route(path).key().equals(exchange.route().key());
+            response.setValue(at, samePath ? mounted : direct);
+        } catch (IllegalArgumentException _) {
+            // Following it will fail, and say why.
+        }
+    }
+
     private static String rewrite(String location, Url backend, Request request, String mount) {
         int hash = location.indexOf('#');
         Url url;
@@ -27,7 +55,8 @@ public final class LocationRewriter {
         }
         String base = backend.target();
         if (base.endsWith("/")) base = base.substring(0, base.length() - 1);
-        if (!url.hasSameOrigin(asItCallsItself(backend)) || !url.target().startsWith(base)) return location;
+        boolean own = url.hasSameOrigin(backend) || url.hasSameOrigin(asItCallsItself(backend));
+        if (!own || !url.target().startsWith(base)) return location;
         String rest = url.target().substring(base.length());
         if (!rest.isEmpty() && !rest.startsWith("/") && !rest.startsWith("?")) return location;
 

@@ -2,6 +2,7 @@ package d2o.handler.proxy;
 
 import d2o.client.Client;
 import d2o.client.ClientOptions;
+import d2o.client.LengthMeasuringFetcher;
 import d2o.config.Node;
 import d2o.config.Scope;
 import d2o.core.Connection;
@@ -30,6 +31,7 @@ final class ReverseProxy {
     private final Fetcher.Decorator decorator;
     private final boolean announcesClient;
     private final boolean emitsDate;
+    private final boolean resolvesLocation;
 
     private ReverseProxy(Scope scope, boolean ownBackend) {
         this.client = Client.of(scope);
@@ -38,6 +40,7 @@ final class ReverseProxy {
         this.tunnels = TunnelRules.from(scope.settings());
         this.decorator = ownBackend ? scope.get(Fetcher.DECORATOR) : Fetcher.DECORATOR.defaultValue();
         this.emitsDate = scope.get(ProxyDirectives.EMIT_DATE);
+        this.resolvesLocation = ownBackend && !scope.get(ProxyDirectives.PRESERVE_HOST);
         this.announcesClient = ownBackend && scope.get(ProxyDirectives.PROXY_PROTOCOL);
         ClientOptions configured = ClientOptions.from(scope.settings()).withOriginAsTlsName();
         this.options = tunnels.webSockets()
@@ -113,9 +116,9 @@ final class ReverseProxy {
 
     private void relay(Exchange exchange, Fetcher backends) {
         boolean tunnel = tunnels.admits(exchange.request());
-        Fetcher origin = new ProxyFetcher(exchange, forwarding, tunnel, backends);
+        Fetcher origin = new ProxyFetcher(exchange, forwarding, tunnel, new LengthMeasuringFetcher(backends));
         Body body = tunnel ? Body.EMPTY : body(exchange);
-        new ProxyRelay(exchange, emitsDate)
+        new ProxyRelay(exchange, emitsDate, resolvesLocation)
                 .start(
                         tunnel ? origin : decorator.decorate(exchange, origin),
                         exchange.request().withBody(body));

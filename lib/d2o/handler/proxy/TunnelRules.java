@@ -39,8 +39,10 @@ record TunnelRules(boolean webSockets, boolean all) {
         // Relaying h2c would let the client speak to the backend past every rule of this config.
         if (request.headers().hasToken("upgrade", "h2c")) return false;
         if (all) return true;
-        if (!request.headers().hasToken("upgrade", "websocket")) throw Failure.client(403, "upgrade is not allowed");
-        return webSockets && request.headers().tokens("upgrade").size() == 1;
+        // A server is free to ignore an offer (RFC 9110, 7.8).
+        return webSockets
+                && request.headers().hasToken("upgrade", "websocket")
+                && request.headers().tokens("upgrade").size() == 1;
     }
 
     private static boolean asksForUpgrade(Request request) {

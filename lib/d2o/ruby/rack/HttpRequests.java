@@ -5,6 +5,7 @@ import static org.jruby.api.Error.argumentError;
 
 import d2o.cache.policy.Sharing;
 import d2o.client.ClientOptions;
+import d2o.client.LengthMeasuringFetcher;
 import d2o.core.Exchange;
 import d2o.core.Fetcher;
 import d2o.http.Authority;
@@ -68,7 +69,7 @@ public final class HttpRequests {
         if (content instanceof RackInput input) input.sentWith(fetched);
         Waits.post(context, loop, () -> {
             Request request = Request.of(method, url, headers, body.get()).withAuthority(authority);
-            fetched.start(fetcher, request);
+            fetched.start(new LengthMeasuringFetcher(fetcher), request);
         });
         return new RubyRequest(
                 bridge.httpRequestClass, bridge.httpStreamClass, fetched, "http_request to " + url.origin(), "\n");

@@ -1,6 +1,7 @@
 package d2o.ruby.trusterd;
 
 import d2o.client.ClientOptions;
+import d2o.client.LengthMeasuringFetcher;
 import d2o.core.FetchRelay;
 import d2o.handler.proxy.LocationRewriter;
 import d2o.http.Body;
@@ -33,7 +34,7 @@ final class UpstreamRequest extends FetchRelay {
                 headers(),
                 requestContext.request.hasBody() ? exchange.keepBody().from(0) : Body.EMPTY);
         ClientOptions options = upstream.options.withTimeout(upstream.timeout);
-        start(requestContext.dispatcher.client.to(url, options), request);
+        start(new LengthMeasuringFetcher(requestContext.dispatcher.client.to(url, options)), request);
     }
 
     @Override

@@ -73,8 +73,8 @@ class TunnelTest {
     @Test
     void relaysOnlyTheUpgradesThatAreAllowed() {
         assertThat(statusOf(upgrade("/off", "websocket"))).isEqualTo(426);
-        assertThat(statusOf(upgrade("/off", "other"))).isEqualTo(403);
-        assertThat(statusOf(upgrade("/ws", "other"))).isEqualTo(403);
+        assertThat(statusOf(upgrade("/off", "other"))).isEqualTo(426);
+        assertThat(statusOf(upgrade("/ws", "other"))).isEqualTo(426);
         assertThat(statusOf(upgrade("/", "other"))).isEqualTo(101);
         assertThat(statusOf(upgrade("/", "other, h2c"))).isEqualTo(426);
     }
