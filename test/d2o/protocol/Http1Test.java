@@ -172,6 +172,14 @@ class Http1Test {
     }
 
     @Test
+    void takesALengthThatIsStatedTwice() {
+        try (var client = SITE.send(POST + "Content-Length: 3\r\nContent-Length: 3\r\n\r\nabc" + NEXT)) {
+            assertThat(client.readReply().body()).isEqualTo("3");
+            assertThat(client.readReply().body()).contains("/next");
+        }
+    }
+
+    @Test
     void aBodyMayLookLikeFoldedLines() {
         String body = " a\r\n b\r\n";
         String requests = POST + "Content-Length: 8\r\n\r\n" + body + CHUNKED + "08\r\n" + body + "\r\n0\r\n\r\n";

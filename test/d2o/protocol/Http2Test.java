@@ -315,4 +315,14 @@ class Http2Test {
             client.await(_ -> SITE.endlessBytes.get() > 4_000_000);
         }
     }
+
+    @Test
+    void aHostFieldMustNameTheAuthority() {
+        try (var client = SITE.connectHttp2()) {
+            client.get(1, "/", "host", "SITE:80");
+            client.get(3, "/", "host", "site:81");
+            assertThat(client.status(1)).isEqualTo("200");
+            assertThat(client.status(3)).isEqualTo("400");
+        }
+    }
 }

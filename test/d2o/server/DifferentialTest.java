@@ -2,10 +2,10 @@ package d2o.server;
 
 import static d2o.testing.Protocol.H2C;
 import static d2o.testing.Protocol.HTTP1;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import d2o.testing.Curl;
+import d2o.testing.H2o;
 import d2o.testing.Launcher;
 import d2o.testing.Nginx;
 import d2o.testing.Programs;
@@ -20,9 +20,6 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.TreeMap;
-import java.util.TreeSet;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
@@ -34,9 +31,6 @@ import org.junit.jupiter.params.provider.CsvFileSource;
  * table lists, and for a reason that the manual gives.
  */
 class DifferentialTest {
-    /** These belong to one connection or one moment. */
-    private static final Set<String> INCIDENTAL = Set.of("date", "connection", "keep-alive", "transfer-encoding");
-
     @AutoClose
     static final Scratch root = Scratch.create();
 
@@ -45,10 +39,11 @@ class DifferentialTest {
             location / {
               return 200 "$request_method $request_uri host=$http_host for=$http_x_forwarded_for proto=$http_x_forwarded_proto via=$http_via cookie=$http_cookie extra=$http_x_extra length=$content_length";
             }
+            location /base/twice { add_header transfer-encoding chunked; sub_filter a b; sub_filter_types *; return 200 a; }
             location /base/moved { return 302 http://$http_host/base/there; }""");
 
     static TestServer d2o;
-    static Programs.Running h2o;
+    static H2o h2o;
     static int h2oPort;
 
     @BeforeAll
@@ -69,36 +64,26 @@ class DifferentialTest {
         String listen = "num-threads: 1\nlisten: {host: 127.0.0.1, port: %d}\n";
         d2o = TestServer.withConfig(listen.formatted(0) + config);
         h2oPort = Programs.freePort();
-        h2o = Programs.start(
-                "h2o",
-                "-c",
-                root.write("h2o.conf", listen.formatted(h2oPort) + config).toString());
-        h2o.awaitOutput("is ready");
+        h2o = H2o.start(root.write("h2o.conf", listen.formatted(h2oPort) + config));
     }
 
     @AfterAll
     static void stopBoth() {
         d2o.close();
-        h2o.signal("TERM");
-        h2o.awaitExit();
+        h2o.close();
     }
 
     @ParameterizedTest(name = "{0}")
     @CsvFileSource(resources = "/differential/requests.txt", delimiter = '|', quoteCharacter = '\'')
     void repliesAreTheSameButForWhatTheManualLists(String request, String differing, String topic) throws IOException {
         for (Protocol protocol : List.of(HTTP1, H2C)) {
-            Map<String, String> theirs = parts(send(protocol, h2oPort, request));
-            Map<String, String> ours = parts(send(protocol, d2o.port(), request));
-            Set<String> found = new TreeSet<>(theirs.keySet());
-            found.addAll(ours.keySet());
-            found.removeIf(part -> theirs.getOrDefault(part, "").equals(ours.getOrDefault(part, "")));
-            assertThat(String.join(" ", found))
+            Map<String, String> theirs = H2o.parts(send(protocol, h2oPort, request));
+            Map<String, String> ours = H2o.parts(send(protocol, d2o.port(), request));
+            assertThat(String.join(" ", H2o.differingParts(theirs, ours)))
                     .as("%s %s%nH2O: %s%nd2o: %s", protocol, request, theirs, ours)
                     .isEqualTo(differing == null ? "" : differing);
         }
-        if (differing != null) {
-            assertThat(Launcher.HOME.resolve("docs/compatibility.md")).content().contains("\n| " + topic + " |");
-        }
+        if (differing != null) H2o.assertThatTheManualLists(topic);
     }
 
     /** A request is a target, then arguments for curl; a plus sign stands for a space within one. */
@@ -109,17 +94,5 @@ class DifferentialTest {
         String target = words.removeFirst();
         if (!request.contains("Host:")) words.addAll(List.of("-H", "Host: site.test"));
         return Curl.get(protocol, "http://127.0.0.1:" + port + target, words.toArray(String[]::new));
-    }
-
-    private static Map<String, String> parts(Reply reply) {
-        Map<String, String> parts = new TreeMap<>();
-        reply.head().stream()
-                .skip(1)
-                .map(line -> line.split(":", 2)[0].toLowerCase())
-                .forEach(name -> parts.put(name, String.join("\n", reply.headers(name))));
-        parts.keySet().removeAll(INCIDENTAL);
-        parts.put("status", "" + reply.status());
-        parts.put("body", new String(reply.bytes(), ISO_8859_1));
-        return parts;
     }
 }

@@ -31,15 +31,15 @@ record FileResponse(Exchange exchange, OpenFile file, Variant variant, CharSeque
 
         Headers headers = new Headers().add(LAST_MODIFIED, validators.lastModified());
         if (sendsEtag) headers.add(ETAG, variant.inflated() ? "W/" + validators.etag() : validators.etag());
-        if (validators.isKnownTo(request)) return new Response(304, headers, Body.EMPTY);
+        if (validators.isKnownTo(request)) return new Response(304, headers.remove(LAST_MODIFIED), Body.EMPTY);
 
         if (variant.inflated()) {
             return new Response(200, headers.add(CONTENT_TYPE, type), new InflatedBody(exchange.loop(), file.name()));
         }
         if (variant.coding() != null) headers.add(CONTENT_ENCODING, variant.coding());
-        headers.add(ACCEPT_RANGES, BYTES);
         List<ByteRange> ranges = ranges(request);
         if (ranges == null) {
+            headers.add(ACCEPT_RANGES, BYTES);
             return new Response(200, headers.add(CONTENT_TYPE, type), file.body(exchange.loop(), 0, file.size()));
         }
         return switch (ranges.size()) {

@@ -47,7 +47,7 @@ record Http1RequestHead(Request request, long bodyLength, boolean persistent, bo
                 if (host != null) throw RequestRules.malformed("more than one host");
                 host = field.getValue();
             } else if (Headers.same(name, HttpHeaderNames.CONTENT_LENGTH)) {
-                // The parser has checked it, and refused a second one.
+                // The parser has checked it, and left only one.
                 if (length < 0) throw ambiguousLength();
                 length = Long.parseLong(field.getValue().toString());
             } else if (Headers.same(name, HttpHeaderNames.TRANSFER_ENCODING)) {

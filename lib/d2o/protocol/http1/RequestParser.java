@@ -30,6 +30,8 @@ final class RequestParser extends HttpRequestDecoder {
                 .setMaxInitialLineLength(RequestRules.MAX_HEAD_BYTES)
                 .setMaxHeaderSize(RequestRules.MAX_HEAD_BYTES)
                 .setMaxChunkSize(Integer.MAX_VALUE)
+                // Only if they agree (RFC 9110, 8.6).
+                .setAllowDuplicateContentLengths(true)
                 // Lets the lines of a head end in a lone LF (RFC 9112, 2.2). Those of chunks stay strict.
                 .setStrictLineParsing(false));
     }

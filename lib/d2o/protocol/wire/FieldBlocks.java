@@ -46,7 +46,7 @@ public final class FieldBlocks {
             check(name, value);
             if (Headers.same(name, HttpHeaderNames.HOST)) {
                 if (authority == null) authority = value;
-                else if (!Headers.same(authority, value)) throw RequestRules.malformed("more than one host");
+                else if (!isSameHost(authority, value)) throw RequestRules.malformed("more than one host");
             } else if (!Headers.same(name, HttpHeaderNames.CONTENT_LENGTH)) {
                 headers.add(name, value);
             }
@@ -88,6 +88,13 @@ public final class FieldBlocks {
             if (FieldNames.isAllowedTrailer(field.getKey())) trailers.add(field.getKey(), field.getValue());
         }
         return trailers;
+    }
+
+    /** Both are normalised before they are compared (RFC 9113, 8.3.1). */
+    private boolean isSameHost(CharSequence authority, CharSequence host) {
+        if (Headers.same(authority, host)) return true;
+        String port = scheme.equals("https") ? ":443" : ":80";
+        return Headers.same(authority + port, host) || Headers.same(authority, host + port);
     }
 
     private static Target target(String method, io.netty.handler.codec.Headers<CharSequence, CharSequence, ?> block) {
