@@ -24,7 +24,7 @@ module HTTP2
       # Returns whether the request has a valid password. If not, it has been given its 401.
       def authn(server)
         user, password = server.headers_in["authorization"].to_s.b[/\ABasic +(\S+)\z/i, 1]&.unpack1("m")&.split(":", 2)
-        return true if password && valid?(user, password)
+        return true if password && valid?(user, password, server.client_ip.to_s)
 
         server.headers_out["www-authenticate"] = @challenge
         server.set_status(401)
@@ -40,10 +40,10 @@ module HTTP2
       end
 
       # An unknown name costs as much as a known one, so that timing does not tell who has an account.
-      def valid?(user, password)
+      def valid?(user, password, client)
         return false if password.bytesize > MAX_PASSWORD_BYTES
         hash = @hashes[user] || @hashes.each_value.first || ""
-        H2O.offload { H2O::Crypt.match?(password, hash) } && @hashes.key?(user)
+        H2O::Crypt.match?(password, hash, client) && @hashes.key?(user)
       end
     end
   end
