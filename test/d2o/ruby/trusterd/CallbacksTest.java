@@ -170,6 +170,7 @@ class CallbacksTest {
         try (var connection = RawConnection.to(server.port())) {
             connection.send("GET /wait?left HTTP/1.1\r\nhost: a\r\n\r\n");
             Await.until("it to wait", () -> server.get("/waiting").body().equals("1"));
+            connection.reset(); // A FIN so soon after the request could be a half-close.
         }
         server.get("/open?left");
         awaitLine("access.log", "\"GET /wait?left HTTP/1.1\" 499 0 ");
