@@ -74,7 +74,7 @@ final class FastCgiBackend implements Service {
     /** Takes a connection whose request has ended cleanly. */
     void offer(Loop loop, FastCgiConnection connection) {
         SequencedSet<FastCgiConnection> connections = idle.get(loop);
-        if (keepsConnections() && connections.size() < MAX_IDLE_PER_LOOP) {
+        if (keepsConnections() && connections.size() < MAX_IDLE_PER_LOOP && !connection.hasMoved()) {
             connections.add(connection);
             connection.becomeIdle(keepalive, () -> connections.remove(connection));
         } else {

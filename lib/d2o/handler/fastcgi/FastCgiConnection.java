@@ -1,5 +1,6 @@
 package d2o.handler.fastcgi;
 
+import d2o.dial.ResolvedName;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
@@ -67,6 +68,11 @@ final class FastCgiConnection extends SimpleChannelInboundHandler<RecordDecoder.
         }
         waiter = outcome;
         closeAfter(MAX_PROBE_WAIT);
+    }
+
+    /** Whether the backend's name now leads elsewhere. */
+    boolean hasMoved() {
+        return ResolvedName.hasMoved(channel);
     }
 
     /** The call hears nothing more. */
