@@ -54,6 +54,11 @@ public final class Rig {
         return new Subject("d2o", launcher(1, javaOptions), config, false);
     }
 
+    /** A second d2o, for a scenario that measures what a feature costs. */
+    public Subject baseline(String name, String config) {
+        return new Subject(name, launcher(1), config, false);
+    }
+
     public Subject d2oOverTls(String config) {
         return new Subject("d2o", launcher(1), config, true);
     }

@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 
 /** What a config does with one URL, as a table. It opens nothing and runs no script. */
 final class Explanation {
-    private static final int MAX_WIDTH = 72;
+    private static final int MAX_WIDTH = 64;
 
     private record Row(String label, String text, @Nullable Node source) {}
 
