@@ -29,6 +29,15 @@ final class BackendHealth {
         return ejection != null;
     }
 
+    boolean isUp() {
+        return !down && ejection == null;
+    }
+
+    /** Whether it is up, and its last request has not failed. */
+    boolean isFaultless() {
+        return isUp() && failuresInARow == 0;
+    }
+
     boolean isDueForRequests() {
         return ejection == null || System.nanoTime() - nextTrial >= 0;
     }

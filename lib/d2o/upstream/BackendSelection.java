@@ -42,21 +42,21 @@ final class BackendSelection {
 
     /** Whether any backend is left to try, full or not. */
     boolean hasCandidate() {
-        return mayTryAgain() && upstream.balancer().hasAny(untriedIn(Tier.EJECTED));
+        return mayTryAgain() && upstream.balancer().hasAny(backend -> isUntriedIn(Tier.EJECTED, backend));
     }
 
-    /**
-     * Opens a place on the next backend; null if there is none with room.
-     *
-     * @param healthyOnly leaves out the ejected ones
-     */
+    /** Opens a place on the next backend; null if there is none with room. */
     @Nullable
-    Attempt next(boolean healthyOnly) {
+    Attempt next() {
+        return next(_ -> true);
+    }
+
+    @Nullable
+    Attempt next(Predicate<BackendHealth> acceptable) {
         if (!mayTryAgain()) return null;
         LoadBalancer balancer = upstream.balancer();
         for (Tier tier : Tier.ALL) {
-            if (healthyOnly && tier == Tier.EJECTED) break;
-            Predicate<Backend> eligible = untriedIn(tier);
+            Predicate<Backend> eligible = backend -> isUntriedIn(tier, backend) && acceptable.test(backend.health);
             if (balancer.hasAny(eligible)) return open(balancer, eligible);
         }
         return null;
@@ -79,7 +79,7 @@ final class BackendSelection {
         return tried.size() < RetryPolicy.MAX_TRIES && !upstream.isClosed();
     }
 
-    private Predicate<Backend> untriedIn(Tier tier) {
-        return backend -> tier.has(backend) && !tried.contains(backend.health);
+    private boolean isUntriedIn(Tier tier, Backend backend) {
+        return tier.has(backend) && !tried.contains(backend.health);
     }
 }

@@ -37,6 +37,7 @@ final class UpstreamCall extends Fetcher.ForwardingListener
     private @Nullable Future<?> queueTimeout;
 
     private int retries;
+    private boolean chargedToBudget;
     private boolean onHttp2;
 
     UpstreamCall(
@@ -60,7 +61,7 @@ final class UpstreamCall extends Fetcher.ForwardingListener
 
     UpstreamCall start() {
         upstream.retryBudget().onRequest();
-        sendOrQueue(upstream.queue().length() == 0 ? selection.next(false) : null);
+        sendOrQueue(upstream.queue().length() == 0 ? selection.next() : null);
         return this;
     }
 
@@ -84,7 +85,7 @@ final class UpstreamCall extends Fetcher.ForwardingListener
     public void wake() {
         loop.execute(() -> {
             if (queueTimeout == null) return;
-            Attempt next = selection.next(false);
+            Attempt next = selection.next();
             if (next == null && selection.hasCandidate()) return;
             leaveQueue();
             sendOrQueue(next);
@@ -120,7 +121,7 @@ final class UpstreamCall extends Fetcher.ForwardingListener
     public void onResponse(Response response) {
         boolean worked = attempt().onStatus(response.status());
         boolean isReason = retry.covers(response.status());
-        if (worked && !isReason && retries > 0) upstream.retryBudget().refund();
+        if (worked && !isReason && chargedToBudget) upstream.retryBudget().refund();
         Attempt next = isReason ? nextForRetry() : null;
         if (next == null) {
             if (body != null) body.release(null);
@@ -141,7 +142,7 @@ final class UpstreamCall extends Fetcher.ForwardingListener
             if (next == null) fail(failure);
             else moveOn(failure, next);
         } else if (canRewind() && selection.hasCandidate()) {
-            moveOn(failure, selection.next(false));
+            moveOn(failure, selection.next());
         } else {
             fail(failure);
         }
@@ -160,14 +161,22 @@ final class UpstreamCall extends Fetcher.ForwardingListener
     /** A retry does not queue: the error in hand is better than more load on backends that are full. */
     private @Nullable Attempt nextForRetry() {
         if (!retry.allows(request, retries + 1) || !canRewind() || !selection.hasCandidate()) return null;
+        // All that a hung backend held may time out at once. While others work, that is no outage to multiply.
+        Attempt next = attempt().backend.health.isUp() ? null : selection.next(BackendHealth::isFaultless);
+        chargedToBudget = next == null;
+        if (next == null) next = nextWithinBudget();
+        if (next != null) retries++;
+        return next;
+    }
+
+    private @Nullable Attempt nextWithinBudget() {
         if (!upstream.retryBudget().tryTake(retry.budgetPercent())) {
             count(UpstreamMetrics.RETRIES_DENIED);
             onWarning("upstream " + upstream.name() + ": no retry, as the budget is spent");
             return null;
         }
-        Attempt next = selection.next(true);
+        Attempt next = selection.next(BackendHealth::isUp);
         if (next == null) upstream.retryBudget().refund();
-        else retries++;
         return next;
     }
 

@@ -32,7 +32,7 @@ final class UpstreamMetrics {
         samples.add(QUEUED, upstream.queuedRequests(), name);
         for (Backend backend : upstream.backends()) {
             String url = backend.name();
-            samples.add(UP, backend.health.isDown() || backend.health.isEjected() ? 0 : 1, name, url);
+            samples.add(UP, backend.health.isUp() ? 1 : 0, name, url);
             samples.add(OPEN, backend.openRequests(), name, url);
             samples.add(FAILURES, backend.stats.failures.doubleValue(), name, url);
             samples.add(RESPONSE_TIME, backend.stats.responseTime, name, url);

@@ -8,11 +8,17 @@ import d2o.testing.EveryProtocol;
 import d2o.testing.MockBackend;
 import d2o.testing.Programs;
 import d2o.testing.Protocol;
+import d2o.testing.RawConnection;
 import d2o.testing.Reply;
 import d2o.testing.Scratch;
+import d2o.testing.TestServer;
 import d2o.upstream.NamedBackend.Fault;
 import java.nio.file.Path;
+import java.util.HexFormat;
+import java.util.List;
 import java.util.Random;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -21,6 +27,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class RetryTest {
     private static final byte[] PAYMENT = "payment".getBytes(UTF_8);
+    private static final String EMPTY_SETTINGS = "000000040000000000";
+    private static final String GOAWAY_BEFORE_ANY_STREAM = "000008070000000000" + "0000000000000000";
 
     @AutoClose
     private final NamedBackend a = new NamedBackend("a");
@@ -122,6 +130,28 @@ class RetryTest {
     }
 
     @Test
+    void aPostThatAStoppingHttp2BackendRefusedUnreadMovesOnWithItsBody() {
+        AtomicBoolean stopped = new AtomicBoolean();
+        try (var stopping = MockBackend.start(connection -> {
+                    if (stopped.getAndSet(true)) return;
+                    connection.send(HexFormat.of().parseHex(EMPTY_SETTINGS));
+                    StringBuilder input = new StringBuilder();
+                    while (input.indexOf("payment") < 0)
+                        input.append((char) connection.readBytes(1)[0]);
+                    connection.send(HexFormat.of().parseHex(GOAWAY_BEFORE_ANY_STREAM));
+                    connection.awaitClose();
+                });
+                var other = TestServer.withPaths("/: {proxy.reverse.url: '" + b.url() + "'}");
+                var gateway = new Gateway(
+                        "proxy.http2.ratio: 100\nproxy.http2.force-cleartext: ON",
+                        "['" + stopping.url("/") + "', '" + other.url(Protocol.HTTP1, "/") + "']")) {
+            assertThat(gateway.ask("POST", "/", PAYMENT).body()).isEqualTo("b");
+            assertThat(stopping.connections()).isEqualTo(2);
+            assertThat(b.received.getFirst().body()).isEqualTo(PAYMENT);
+        }
+    }
+
+    @Test
     void theBudgetKeepsRetriesFromMultiplyingAnOutage() {
         a.status = b.status = c.status = 503;
         try (var gateway = Gateway.to("{backends: [%s, %s, %s], retry: {on: 503, tries: 3}, ejection: OFF}", a, b, c)) {
@@ -139,6 +169,36 @@ class RetryTest {
         try (var gateway = Gateway.to("{backends: [%s, %s], retry: {budget: 0}, ejection: OFF}", a, b)) {
             assertThat(gateway.answers(50)).isEqualTo("b".repeat(50));
             assertThat(a.received).hasSize(50);
+        }
+    }
+
+    @Test
+    void aBurstThatAHungBackendHeldMovesOnAllAtOnce() {
+        a.fault = Fault.STAYS_SILENT;
+        b.fault = Fault.WAITS;
+        b.answers.release(100);
+        try (var gateway = Gateway.to("{backends: [%s, %s], ejection: {time: 600}}", a, b)) {
+            List<RawConnection> clients = IntStream.range(0, 200)
+                    .mapToObj(_ -> gateway.open("GET", "/", new byte[0]))
+                    .toList();
+            Await.until("all to arrive", () -> a.received.size() == 100 && b.received.size() == 100);
+            a.close();
+            // No retry is answered, and so refunded, before all have begun.
+            Await.until("the retries", () -> b.received.size() == 200);
+            b.answers.release(100);
+            assertThat(clients).map(client -> client.readReply().body()).containsOnly("b");
+            clients.forEach(RawConnection::close);
+        }
+    }
+
+    @Test
+    void anOutageOfAllBackendsEndsTheRetriesByEjectingThem() {
+        a.status = b.status = c.status = 503;
+        try (var gateway =
+                Gateway.to("{backends: [%s, %s, %s], retry: {on: 503, tries: 3}, ejection: {time: 600}}", a, b, c)) {
+            gateway.answers(100);
+            assertThat(a.received.size() + b.received.size() + c.received.size())
+                    .isBetween(101, 115);
         }
     }
 
