@@ -32,6 +32,14 @@ describe H2O::Prometheus do
     TEXT
   end
 
+  it "exports settings as gauges, and what only grows as counters" do
+    gauges = %w[max-connections listeners worker-threads generation soft-connection-limit.min-age quic.connections]
+    counters = %w[num-sessions connections.idle-closed ssl.handshake.accumulated-time.full]
+    stub_next { [200, {}, [JSON.generate((gauges + counters).to_h { [_1, 1] })]] }
+    types = request(app).body.scan(/^# TYPE \S+ (\w+)/).flatten
+    _(types).must_equal (["gauge"] * gauges.size) + (["counter"] * counters.size)
+  end
+
   it "passes an error on as it is" do
     stub_next { [404, {}, ["no status here"]] }
     _(request(app).to_a.values_at(0, 2)).must_equal [404, "no status here"]

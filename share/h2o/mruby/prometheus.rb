@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module H2O
-  # Serves the figures of `status: ON` in Prometheus's text format.
+  # Serves the figures of `status: ON` in Prometheus's text format, under H2O's names. `metrics: ON` has more.
   #
   #   mruby.handler: |
   #     require "prometheus.rb"
@@ -10,8 +10,14 @@ module H2O
   class Prometheus
     CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
-    # Figures that can fall. Those that end in a number are percentiles.
-    GAUGES = /\A(uptime|connections(\.(idle|active|shutdown))?|num-sessions|evloop-latency-nanosec|.*-\d+)\z/
+    # Settings, and figures that can fall. The rest only grow.
+    GAUGES = %w[
+      uptime generation worker-threads listeners max-connections soft-connection-limit soft-connection-limit.min-age
+      connections connections.idle connections.active connections.shutdown quic.connections requests.open
+      evloop-latency-nanosec
+    ].freeze
+
+    PERCENTILE = /\A(duration|.*-time)-\d+\z/
 
     def initialize(app)
       raise ArgumentError, "expected the app that serves the status, such as H2O.next" unless app.respond_to?(:call)
@@ -47,7 +53,7 @@ module H2O
     def metric(key, value, labels)
       name = "h2o_#{key.tr("^a-zA-Z0-9:_", "_")}"
       samples = samples(value, labels).map { |each, number| "#{name}{#{each}} #{number}\n" }
-      type = GAUGES.match?(key) ? "gauge" : "counter"
+      type = GAUGES.include?(key) || PERCENTILE.match?(key) ? "gauge" : "counter"
       "# HELP #{name} #{key}\n# TYPE #{name} #{type}\n#{samples.join}" if samples.any?
     end
 
