@@ -4,10 +4,16 @@
 module H2O
   autoload :AccessRules, "d2o/acl"
   autoload :Cache, "d2o/cache"
+  autoload :Metrics, "d2o/metrics"
   autoload :Options, "d2o/options"
   autoload :Redis, "d2o/redis"
+  autoload :Span, "d2o/span"
   autoload :Store, "d2o/store"
+  autoload :Timer, "d2o/timer"
   autoload :Upstream, "d2o/upstream"
+
+  def self.every(...) = Timer.every(...)
+  def self.trace(name, &) = Span.around(name, &)
 
   # Gives every object the method acl. A constant in here would be mistaken for a script's own of that name.
   module ACL
@@ -19,7 +25,9 @@ module H2O
   module Native
     # Ruby autoloads through the main object's require. A script sees no wait there, so no other request may run.
     module AtomicAutoload
-      FEATURES = %w[d2o/cache d2o/options d2o/redis d2o/store d2o/upstream d2o/acl].freeze
+      FEATURES = %w[
+        d2o/cache d2o/options d2o/redis d2o/store d2o/upstream d2o/acl d2o/metrics d2o/span d2o/timer
+      ].freeze
 
       private
 

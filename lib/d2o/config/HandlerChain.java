@@ -24,6 +24,15 @@ public final class HandlerChain {
         return List.copyOf(entries);
     }
 
+    /** The name of the directive that added it; empty for the handler of an embedding program. */
+    String directiveOf(Handler handler) {
+        return entries.stream()
+                .filter(entry -> entry.handler().equals(handler))
+                .map(entry -> entry.key().text())
+                .findFirst()
+                .orElse("");
+    }
+
     /** Throws a {@link ConfigError} if no request can get as far as this handler. */
     void add(Node.Entry written, Handler handler, boolean answersAll) {
         Node key = written.key();

@@ -203,7 +203,8 @@ public final class Scope {
     }
 
     private Route buildRoute(String key) {
-        return new Route(key, settings(), handlers(), buildFilters());
+        List<String> names = handlers.stream().map(chain::directiveOf).toList();
+        return new Route(key, settings(), handlers(), buildFilters(), names);
     }
 
     /** The filters that this level's settings ask for. */

@@ -10,6 +10,7 @@ import d2o.http.Headers;
 import d2o.http.Octets;
 import d2o.http.Request;
 import d2o.http.Response;
+import d2o.http.UniqueIds;
 import d2o.http.Url;
 import d2o.loop.Loop;
 import java.time.Instant;
@@ -37,7 +38,11 @@ public final class Exchange {
     /** Null for a subrequest. */
     private final OpenExchanges.@Nullable Link link;
 
+    /** The client's exchange: this one, unless it is a subrequest. */
+    private final Exchange root;
+
     private Request request;
+    private @Nullable String uniqueId;
     private Headers clientHeaders;
     private @Nullable Map<String, String> variables;
     private @Nullable Map<Class<?>, Object> attachments;
@@ -51,6 +56,7 @@ public final class Exchange {
     /** Takes ownership of the request's body. Nothing happens before {@link #start}. */
     public Exchange(Loop loop, Router router, Transport transport, Request request) {
         this.loop = loop;
+        this.root = this;
         this.transport = transport;
         this.original = request;
         this.clientHeaders = request.headers();
@@ -65,6 +71,7 @@ public final class Exchange {
     /** A subrequest, which starts out at the same place in the chain as its parent. */
     Exchange(Exchange parent, Transport transport, Map<String, String> variables, Request request) {
         this.loop = parent.loop;
+        this.root = parent.root;
         this.transport = transport;
         this.original = request;
         this.request = request;
@@ -154,6 +161,7 @@ public final class Exchange {
         assert loop.isCurrent();
         if (ended) return;
         if (!routing.hasNextHandler()) {
+            routing.noteThatAllDeclined();
             fail(Failure.notFound());
             return;
         }
@@ -293,10 +301,25 @@ public final class Exchange {
         if (!route().settings().get(CoreSettings.EMIT_REQUEST_ERRORS)) return;
         String path = request.target().rawPath();
         String where = request.authority() + (path.length() > 200 ? path.substring(0, 200) + "..." : path);
-        loop.platform().errorLog().log("in request " + Octets.toText(where) + ": " + message);
+        int firstLineEnd = (message + "\n").indexOf('\n');
+        String marked = new StringBuilder(message)
+                .insert(firstLineEnd, " [" + uniqueId() + "]")
+                .toString();
+        loop.platform().errorLog().log("in request " + Octets.toText(where) + ": " + marked);
     }
 
     // The request.
+
+    /** Names the client's request in logs and to backends. It is made when first asked for; subrequests share it. */
+    public String uniqueId() {
+        if (root.uniqueId == null) root.uniqueId = UniqueIds.next();
+        return root.uniqueId;
+    }
+
+    /** Takes over the id that a proxy in front has given, unless ours is in use already. */
+    public void proposeUniqueId(String id) {
+        if (root.uniqueId == null) root.uniqueId = id;
+    }
 
     public Loop loop() {
         return loop;

@@ -38,6 +38,9 @@ public final class LogVariables {
         return switch (name) {
             case "connection-id" ->
                 exchange -> Long.toString(exchange.connection().id());
+            case "unique-id" -> Exchange::uniqueId;
+            case "path-key" -> exchange -> emptyAsAbsent(exchange.routing().firstPathKey());
+            case "handler" -> exchange -> emptyAsAbsent(exchange.routing().handlerName());
             case "error" -> exchange -> Octets.of(errors(exchange).collect(joining("; ")));
             case "request-header-count" -> ofRequest(Headers::size);
             case "request-header-text-bytes" -> ofRequest(Headers::textBytes);
@@ -84,6 +87,10 @@ public final class LogVariables {
             case "ssl.negotiated-protocol" -> tls.applicationProtocol();
             default -> null;
         };
+    }
+
+    private static @Nullable String emptyAsAbsent(String text) {
+        return text.isEmpty() ? null : text;
     }
 
     private static @Nullable String cipherBits(String cipher) {

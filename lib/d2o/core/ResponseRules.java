@@ -65,10 +65,7 @@ final class ResponseRules {
     }
 
     private static void advertise(Exchange exchange, Headers headers) {
-        String services = exchange.routing()
-                .originalHost(exchange.originalRequest())
-                .settings()
-                .get(CoreSettings.ALT_SVC);
+        String services = exchange.routing().firstHost().settings().get(CoreSettings.ALT_SVC);
         if (!services.isEmpty() && !headers.contains(ALT_SVC)) headers.add(ALT_SVC, services);
     }
 }

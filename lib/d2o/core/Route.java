@@ -1,10 +1,20 @@
 package d2o.core;
 
 import d2o.http.Target;
+import java.util.Collections;
 import java.util.List;
 
-/** One key under {@code paths}, with all that applies to its requests. */
-public record Route(String key, Settings settings, List<Handler> handlers, List<Filter> filters) {
+/**
+ * One key under {@code paths}, with all that applies to its requests.
+ *
+ * @param directives the name of the directive behind each handler; empty where there is none
+ */
+public record Route(
+        String key, Settings settings, List<Handler> handlers, List<Filter> filters, List<String> directives) {
+    public Route(String key, Settings settings, List<Handler> handlers, List<Filter> filters) {
+        this(key, settings, handlers, filters, Collections.nCopies(handlers.size(), ""));
+    }
+
     /** Key {@code /a} matches {@code /a} and what is below it; key {@code /a/} only what is below. */
     public boolean matches(String path) {
         int end = mountEnd(path);

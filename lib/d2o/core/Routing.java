@@ -8,6 +8,8 @@ import org.jspecify.annotations.Nullable;
 /** Where an exchange stands: its host and route, its place among their handlers, and its internal redirects. */
 public final class Routing {
     private final Router router;
+    private final Host firstHost;
+    private final Route firstRoute;
     private Host host;
     private Route route;
     private List<Filter> filters;
@@ -15,6 +17,7 @@ public final class Routing {
     private int delegationsLeft;
     private int reprocessesLeft;
     private boolean delegated;
+    private boolean allDeclined;
     private boolean leavesFiltersToParent;
 
     /** Whether the request names a host that is not ours. */
@@ -29,6 +32,8 @@ public final class Routing {
         this.router = router;
         this.host = router.hostFor(request);
         this.route = host.route(request.target().path());
+        this.firstHost = host;
+        this.firstRoute = route;
         this.filters = route.filters();
         this.delegationsLeft = router.site().settings().get(CoreSettings.MAX_DELEGATIONS);
         this.reprocessesLeft = router.site().settings().get(CoreSettings.MAX_REPROCESSES);
@@ -39,6 +44,8 @@ public final class Routing {
         this.router = parent.router;
         this.host = parent.host;
         this.route = parent.route;
+        this.firstHost = host;
+        this.firstRoute = route;
         this.filters = List.of();
         this.leavesFiltersToParent = true;
         this.nextHandler = parent.nextHandler;
@@ -64,6 +71,22 @@ public final class Routing {
         return delegated && status >= 301 && status <= 308 && status != 304;
     }
 
+    /** The host that the client asked for, before any internal redirect. */
+    public Host firstHost() {
+        return firstHost;
+    }
+
+    /** The key under {@code paths} that its request matched; empty if none did. */
+    @SuppressWarnings("ReferenceEquality")
+    public String firstPathKey() {
+        return firstRoute == firstHost.unmatched() ? "" : firstRoute.key();
+    }
+
+    /** The directive of the handler that has the request, or that answered it; empty if all have declined. */
+    public String handlerName() {
+        return nextHandler == 0 || allDeclined ? "" : route.directives().get(nextHandler - 1);
+    }
+
     public int delegationsLeft() {
         return delegationsLeft;
     }
@@ -83,11 +106,6 @@ public final class Routing {
 
     Host host() {
         return host;
-    }
-
-    /** The host that the client asked for, before any internal redirect. */
-    Host originalHost(Request original) {
-        return delegated ? router.hostFor(original) : host;
     }
 
     Route route() {
@@ -117,6 +135,10 @@ public final class Routing {
         return nextHandler < route.handlers().size();
     }
 
+    void noteThatAllDeclined() {
+        allDeclined = true;
+    }
+
     Handler takeNextHandler() {
         if (fragmentCache != null
                 && !passedFragmentCache
@@ -144,6 +166,7 @@ public final class Routing {
         filters = route.filters();
         leavesFiltersToParent = false;
         nextHandler = 0;
+        allDeclined = false;
         passedFragmentCache = false;
         return true;
     }

@@ -8,6 +8,7 @@ import d2o.http.Response;
 import d2o.http.SharedContent;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.FileRegion;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -42,6 +43,8 @@ public final class Subrequest implements Transport {
         parent.onRelease(cancelWithParent);
         // A stream may make subrequests for days.
         exchange.onEnd(() -> parent.forgetReleaseHook(cancelWithParent));
+        List<ExchangeObserver> observers = parent.route().settings().get(CoreSettings.OBSERVERS);
+        for (int i = 0; i < observers.size(); i++) observers.get(i).subrequestStarted(exchange);
     }
 
     /**

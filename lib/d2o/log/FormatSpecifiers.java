@@ -5,6 +5,8 @@ import d2o.core.Connection.Address;
 import d2o.core.Exchange;
 import d2o.core.LogVariables;
 import d2o.core.LogVariables.Fact;
+import d2o.core.trace.CurrentSpan;
+import d2o.core.trace.Span;
 import d2o.http.Failure;
 import d2o.http.Headers;
 import d2o.http.Request;
@@ -49,7 +51,7 @@ final class FormatSpecifiers {
             case "i" -> requestHeader(name);
             case "o" -> exchange -> responseHeader(response(exchange, first), name);
             case "e" -> exchange -> LogVariables.variable(exchange, name);
-            case "x" -> LogVariables.named(name);
+            case "x" -> name.equals("trace-id") ? FormatSpecifiers::traceId : LogVariables.named(name);
             case "p" ->
                 switch (name) {
                     case "local" -> address(Connection::local, Address::port);
@@ -87,6 +89,11 @@ final class FormatSpecifiers {
         if (response == null || !response.headers().contains(name)) return null;
         Headers headers = response.headers();
         return Headers.same(name, "set-cookie") ? String.join(", ", headers.getAll(name)) : headers.get(name);
+    }
+
+    private static @Nullable String traceId(Exchange exchange) {
+        Span span = CurrentSpan.of(exchange);
+        return span == null ? null : span.traceId();
     }
 
     private static String authority(Exchange exchange) {

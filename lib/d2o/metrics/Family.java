@@ -19,15 +19,32 @@ import org.jspecify.annotations.Nullable;
 public final class Family<S> implements Collector {
     private final Metric metric;
     private final Supplier<S> factory;
-    private final AtomicReference<Map<List<String>, S>> series = new AtomicReference<>(Map.of());
+    private final AtomicReference<Map<List<String>, S>> series;
 
     public Family(Metric metric, Supplier<S> factory) {
+        this(metric, factory, new AtomicReference<>(Map.of()));
+    }
+
+    private Family(Metric metric, Supplier<S> factory, AtomicReference<Map<List<String>, S>> series) {
+        this.series = series;
         this.metric = metric;
         this.factory = factory;
     }
 
     public Metric metric() {
         return metric;
+    }
+
+    /** Whether the two differ in no more than their help. */
+    public boolean isLike(Family<?> other) {
+        return metric.type() == other.metric.type()
+                && metric.labels().equals(other.metric.labels())
+                && factory.equals(other.factory);
+    }
+
+    /** The same series under another declaration. */
+    public Family<S> declaredAs(Metric other) {
+        return new Family<>(other, factory, series);
     }
 
     /** The series with these values, made at the first call. Keep it where it is used often. */

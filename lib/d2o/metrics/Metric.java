@@ -26,4 +26,9 @@ public record Metric(Type type, String name, String help, List<String> labels) {
     public static Metric histogram(String name, String help, String... labels) {
         return new Metric(Type.HISTOGRAM, name, help, List.of(labels));
     }
+
+    /** The name without a counter's suffix. No two metrics may have the same. */
+    public String baseName() {
+        return name.endsWith("_total") ? name.substring(0, name.length() - "_total".length()) : name;
+    }
 }

@@ -4,6 +4,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * All that one server counts, for its whole life. It takes no lock and loads no library, so a count costs the same
@@ -26,7 +27,20 @@ public final class Metrics implements Collector {
 
     @SuppressWarnings("unchecked") // A metric is declared in one place, and used with one kind of series.
     public <S> Family<S> family(Metric metric, Supplier<S> factory) {
-        return (Family<S>) families.computeIfAbsent(metric.name(), _ -> new Family<>(metric, factory));
+        return (Family<S>) families.computeIfAbsent(metric.baseName(), _ -> new Family<>(metric, factory));
+    }
+
+    public @Nullable Family<?> find(Metric metric) {
+        return families.get(metric.baseName());
+    }
+
+    /** Replaces any family of that name. */
+    public void put(Family<?> family) {
+        families.put(family.metric().baseName(), family);
+    }
+
+    public int size() {
+        return families.size();
     }
 
     /** Whether a running config serves the metrics. Ask before work that only they need, such as reading the clock. */

@@ -13,13 +13,16 @@ import d2o.filter.headers.ResponseHeaders;
 import d2o.filter.reproxy.Reproxy;
 import d2o.filter.throttle.Throttle;
 import d2o.filter.timing.ServerTiming;
+import d2o.filter.uniqueid.UniqueIdHeader;
 import d2o.handler.fastcgi.FastCgiDirectives;
 import d2o.handler.file.FileDirectives;
 import d2o.handler.file.MimeDirectives;
+import d2o.handler.metrics.MetricsHandler;
 import d2o.handler.proxy.ConnectProxy;
 import d2o.handler.proxy.ProxyDirectives;
 import d2o.handler.redirect.Redirect;
 import d2o.handler.status.StatusHandler;
+import d2o.handler.tracing.Tracing;
 import d2o.log.AccessLog;
 import d2o.protocol.Protocols;
 import d2o.protocol.http1.Http1Directives;
@@ -60,6 +63,7 @@ public final class Features {
             Redirect.FEATURE,
             ServerTiming.FEATURE,
             Reproxy.FEATURE,
+            UniqueIdHeader.FEATURE,
             ResponseHeaders.FEATURE,
             Throttle.FEATURE,
             ErrorDocs.FEATURE,
@@ -72,6 +76,8 @@ public final class Features {
             ClientSettings.FEATURE,
             AccessLog.FEATURE,
             StatusHandler.FEATURE,
+            MetricsHandler.FEATURE,
+            Tracing.FEATURE,
             UnsupportedDirectives.FEATURE);
 
     private Features() {}

@@ -6,6 +6,7 @@ import d2o.config.Scope;
 import d2o.core.CoreSettings;
 import d2o.core.Settings;
 import d2o.core.Site;
+import d2o.log.RequestMetrics;
 import d2o.loop.ErrorLog;
 import d2o.loop.IoTransport;
 import d2o.loop.Platform;
@@ -175,8 +176,9 @@ public final class Server implements AutoCloseable {
         long began = System.nanoTime();
         stop(CertificateWatcher.of(platform)::close);
         if (first != null) discard(first);
-        stop(acceptor::close);
         Generation last = current;
+        if (last != null) stop(last.site().services()::deactivate);
+        stop(acceptor::close);
         if (last != null) stop(() -> drainingGenerations.closeWith(last, began));
         stop(platform::close);
     }
@@ -186,6 +188,7 @@ public final class Server implements AutoCloseable {
         List<BoundListener> listeners = candidate.listeners();
         Site site = next.site();
         if (current != null) current.site().services().deactivate();
+        if (current != null) RequestMetrics.keepOnlyPathsOf(site, platform.metrics());
         site.services().activate(platform);
         acceptor.switchTo(listeners, next);
         addresses = listeners.stream().map(BoundListener::address).toList();

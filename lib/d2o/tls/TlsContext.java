@@ -124,6 +124,11 @@ public final class TlsContext implements AutoCloseable {
                 .toList();
     }
 
+    /** Those that handshakes use now. */
+    public List<Identity> identities() {
+        return loaded.identities();
+    }
+
     /** It sets no time limit on the handshake: that is left to the caller. */
     public SslHandler newHandler(ByteBufAllocator allocator) {
         SslContext context = retainContext();

@@ -1,7 +1,10 @@
 package d2o.upstream;
 
 import d2o.metrics.Metric;
+import d2o.metrics.Metrics;
 import d2o.metrics.Samples;
+import java.util.List;
+import java.util.Set;
 
 /** The metrics of upstreams. A backend's series last as long as its upstream lists it. */
 final class UpstreamMetrics {
@@ -26,6 +29,14 @@ final class UpstreamMetrics {
             "d2o_upstream_response_seconds", "Time from the start of a try to its response.", "upstream", "backend");
 
     private UpstreamMetrics() {}
+
+    /** Starts the counters of these upstreams at 0, so that their first event is an increase, and forgets any others. */
+    static void countFor(Set<String> upstreams, Metrics metrics) {
+        for (Metric metric : List.of(RETRIES, RETRIES_DENIED, REFUSALS)) {
+            metrics.counts(metric).removeIf(labels -> !upstreams.contains(labels.getFirst()));
+            upstreams.forEach(metrics.counts(metric)::labels);
+        }
+    }
 
     static void collect(Upstream upstream, Samples samples) {
         String name = upstream.name();

@@ -120,6 +120,7 @@ public final class Upstreams implements Service, StatusReporter, Collector {
     @Override
     public void activate(Platform platform) {
         platform.lasting(Active.class, Active::new).byName = byName;
+        UpstreamMetrics.countFor(byName.keySet(), platform.metrics());
         all().forEach(upstream -> upstream.activate(platform.loops().getFirst()));
     }
 

@@ -8,6 +8,7 @@ import d2o.config.Scope;
 import d2o.config.yaml.ConfigFile;
 import d2o.server.Features;
 import d2o.server.ProcessSettings;
+import d2o.server.reload.ReloadOutcomes;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -29,6 +30,7 @@ final class Reloader implements AutoCloseable {
     private final Map<String, String> processSettings = new HashMap<>();
     private @Nullable ControlSocket control;
     private @Nullable ConfigWatcher watch;
+    private @Nullable ReloadOutcomes outcomes;
     private long lastPoll = System.nanoTime();
     private volatile boolean stopping;
 
@@ -53,6 +55,7 @@ final class Reloader implements AutoCloseable {
 
     /** Returns after {@link #stop}. */
     void reloadUntilStopped(ForegroundServer.Running running) {
+        outcomes = new ReloadOutcomes(running.server().platform().metrics());
         try {
             while (!stopping) {
                 boolean signalled = signals.tryAcquire(
@@ -84,6 +87,7 @@ final class Reloader implements AutoCloseable {
     }
 
     private void reportOutcome(ForegroundServer.Running running, boolean succeeded, List<String> lines) {
+        if (outcomes != null) outcomes.count(succeeded);
         lines.forEach(running.output().log()::log);
         running.supervisor().ready(lines.getLast());
         if (control != null) control.answer(succeeded, lines);

@@ -31,7 +31,7 @@ public interface Service {
     /** This config now takes the requests: the time to start what one config at a time may do. It must not fail. */
     default void activate(Platform platform) {}
 
-    /** A newer config is about to be activated, and this one only finishes its requests. A stop just closes it. */
+    /** A newer config is about to be activated, or the server is stopping: this one only finishes its requests. */
     default void deactivate() {}
 
     /** Whether work for a request is still going on after its exchange has ended. A stop or a reload waits for it. */

@@ -7,6 +7,7 @@ import d2o.core.Fetcher;
 import d2o.core.Handler;
 import d2o.core.Preloads;
 import d2o.core.ScriptFile;
+import d2o.core.trace.CurrentSpan;
 import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.http.Headers;
@@ -60,7 +61,9 @@ record FastCgiHandler(FastCgiBackend backend, CgiVariables params, Fetcher.Decor
             }
         };
         new CgiRelay(exchange)
-                .start(decorator.decorate(exchange, origin), exchange.request().withBody(body));
+                .start(
+                        decorator.decorate(exchange, CurrentSpan.around(exchange, origin, null)),
+                        exchange.request().withBody(body));
     }
 
     private static final class CgiRelay extends FetchRelay {

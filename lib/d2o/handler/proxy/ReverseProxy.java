@@ -10,6 +10,7 @@ import d2o.core.Exchange;
 import d2o.core.Fetcher;
 import d2o.core.Handler;
 import d2o.core.ProxyOverride;
+import d2o.core.trace.CurrentSpan;
 import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.http.Octets;
@@ -116,7 +117,8 @@ final class ReverseProxy {
 
     private void relay(Exchange exchange, Fetcher backends) {
         boolean tunnel = tunnels.admits(exchange.request());
-        Fetcher origin = new ProxyFetcher(exchange, forwarding, tunnel, new LengthMeasuringFetcher(backends));
+        Fetcher traced = CurrentSpan.around(exchange, backends, null);
+        Fetcher origin = new ProxyFetcher(exchange, forwarding, tunnel, new LengthMeasuringFetcher(traced));
         Body body = tunnel ? Body.EMPTY : body(exchange);
         new ProxyRelay(exchange, emitsDate, resolvesLocation)
                 .start(

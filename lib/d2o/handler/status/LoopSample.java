@@ -15,7 +15,7 @@ import java.util.function.Supplier;
  * @param delayNanos how long the loop took to get round to it
  * @param tables one for each reporter, in their order
  */
-record LoopSample(int loop, long delayNanos, RequestTotals tally, List<JsonObject> requests, List<TableRows> tables) {
+record LoopSample(int loop, long delayNanos, PhaseTimes phases, List<JsonObject> requests, List<TableRows> tables) {
     private static final int MAX_REQUESTS = 1000;
     private static final int MAX_ROWS = 100;
 
@@ -55,11 +55,11 @@ record LoopSample(int loop, long delayNanos, RequestTotals tally, List<JsonObjec
     static LoopSample take(
             Loop loop,
             long askedAt,
-            RequestTracker.Ledger ledger,
+            RequestTracker.LoopState state,
             Set<StatusSection> sections,
             List<StatusReporter> reporters) {
         long delay = System.nanoTime() - askedAt;
-        List<JsonObject> requests = ledger.inFlight().stream()
+        List<JsonObject> requests = state.inFlight().stream()
                 .limit(sections.contains(StatusSection.REQUESTS) ? MAX_REQUESTS : 0)
                 .map(RequestJson::of)
                 .toList();
@@ -70,6 +70,6 @@ record LoopSample(int loop, long delayNanos, RequestTotals tally, List<JsonObjec
             if (sections.contains(StatusSection.LIVE) && (perLoop || loop.index() == 0)) reporter.report(loop, rows);
             tables.add(rows);
         }
-        return new LoopSample(loop.index(), delay, new RequestTotals().add(ledger.tally()), requests, tables);
+        return new LoopSample(loop.index(), delay, new PhaseTimes().add(state.phases()), requests, tables);
     }
 }

@@ -10,6 +10,7 @@ import d2o.core.service.Service;
 import d2o.core.service.StatusReporter;
 import d2o.http.Octets;
 import d2o.http.Request;
+import d2o.log.RequestMetrics;
 import d2o.loop.Loop;
 import d2o.loop.Platform;
 import io.netty.handler.ssl.OpenSsl;
@@ -24,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 final class RequestTracker implements ExchangeObserver, Service, StatusReporter {
     private static final Table TABLE =
             new Table("requests", "Requests in flight", List.of("Client", "Request", "Protocol", "State", "For (ms)"));
-    private static final int MAX_OPEN_SURVEYS = 256;
+    private static final int MAX_OPEN_COLLECTIONS = 256;
     private static final int MAX_TARGET_SHOWN = 200;
 
     /**
@@ -33,12 +34,9 @@ final class RequestTracker implements ExchangeObserver, Service, StatusReporter 
      * @param inFlight the oldest first
      * @param collections bounds the questions that pile up before a loop that does not answer
      */
-    record Ledger(Set<Exchange> inFlight, RequestTotals tally, Semaphore collections) {}
+    record LoopState(Set<Exchange> inFlight, PhaseTimes phases, Semaphore collections) {}
 
-    record Run(Instant since, String tlsLibrary, List<Ledger> ledgers) {}
-
-    /** Marks a poll by the page, which would otherwise be all that an idle server shows. */
-    private record LeftOut() {}
+    record Run(Instant since, String tlsLibrary, List<LoopState> loopStates) {}
 
     private final boolean timesPhases;
     private volatile @Nullable Run run;
@@ -49,36 +47,30 @@ final class RequestTracker implements ExchangeObserver, Service, StatusReporter 
 
     @Override
     public void start(Platform platform) {
-        List<Ledger> ledgers = platform.loops().stream()
-                .map(_ -> new Ledger(new LinkedHashSet<>(), new RequestTotals(), new Semaphore(MAX_OPEN_SURVEYS)))
+        List<LoopState> loopStates = platform.loops().stream()
+                .map(_ -> new LoopState(new LinkedHashSet<>(), new PhaseTimes(), new Semaphore(MAX_OPEN_COLLECTIONS)))
                 .toList();
-        run = new Run(Instant.now(), OpenSsl.isAvailable() ? OpenSsl.versionString() : "JDK", ledgers);
+        run = new Run(Instant.now(), OpenSsl.isAvailable() ? OpenSsl.versionString() : "JDK", loopStates);
     }
 
     Run run() {
         return requireNonNull(run);
     }
 
-    Ledger ledger(Loop loop) {
-        return run().ledgers().get(loop.index());
-    }
-
-    void leaveOut(Exchange exchange) {
-        exchange.attach(new LeftOut());
+    LoopState stateOf(Loop loop) {
+        return run().loopStates().get(loop.index());
     }
 
     @Override
     public void started(Exchange exchange) {
-        ledger(exchange.loop()).inFlight().add(exchange);
+        stateOf(exchange.loop()).inFlight().add(exchange);
     }
 
     @Override
     public void ended(Exchange exchange) {
-        Ledger ledger = ledger(exchange.loop());
-        ledger.inFlight().remove(exchange);
-        if (isLeftOut(exchange)) return;
-        ledger.tally().count(exchange);
-        if (timesPhases) ledger.tally().timePhases(exchange);
+        LoopState state = stateOf(exchange.loop());
+        state.inFlight().remove(exchange);
+        if (timesPhases && !RequestMetrics.isLeftOut(exchange)) state.phases().add(exchange);
     }
 
     @Override
@@ -88,13 +80,9 @@ final class RequestTracker implements ExchangeObserver, Service, StatusReporter 
 
     @Override
     public void report(Loop loop, Rows rows) {
-        for (Exchange exchange : ledger(loop).inFlight()) {
-            if (!isLeftOut(exchange)) rows.add(() -> cells(exchange));
+        for (Exchange exchange : stateOf(loop).inFlight()) {
+            if (!RequestMetrics.isLeftOut(exchange)) rows.add(() -> cells(exchange));
         }
-    }
-
-    private static boolean isLeftOut(Exchange exchange) {
-        return exchange.attachment(LeftOut.class) != null;
     }
 
     private static List<?> cells(Exchange exchange) {

@@ -14,7 +14,7 @@ import java.util.function.Consumer;
 
 /** Asks every loop for its sample. A loop that a script holds must not hold up the page that would show it. */
 final class SampleCollector {
-    static final Duration PATIENCE = Duration.ofSeconds(2);
+    static final Duration TIMEOUT = Duration.ofSeconds(2);
 
     private final Exchange exchange;
     private final RequestTracker tracker;
@@ -33,10 +33,10 @@ final class SampleCollector {
     void run(Consumer<List<LoopSample>> receiver) {
         Loop home = exchange.loop();
         for (Loop loop : home.platform().loops()) {
-            if (tracker.ledger(loop).collections().tryAcquire()) answers.add(ask(loop));
+            if (tracker.stateOf(loop).collections().tryAcquire()) answers.add(ask(loop));
         }
         CompletableFuture<Void> all = CompletableFuture.allOf(answers.toArray(CompletableFuture<?>[]::new));
-        Future<?> deadline = home.schedule(PATIENCE, () -> all.complete(null));
+        Future<?> deadline = home.schedule(TIMEOUT, () -> all.complete(null));
         all.whenCompleteAsync(
                 (_, failure) -> {
                     deadline.cancel(false);
@@ -48,11 +48,11 @@ final class SampleCollector {
 
     private CompletableFuture<LoopSample> ask(Loop loop) {
         long askedAt = System.nanoTime();
-        RequestTracker.Ledger ledger = tracker.ledger(loop);
+        RequestTracker.LoopState state = tracker.stateOf(loop);
         return CompletableFuture.supplyAsync(
                 () -> {
-                    ledger.collections().release();
-                    return LoopSample.take(loop, askedAt, ledger, sections, reporters);
+                    state.collections().release();
+                    return LoopSample.take(loop, askedAt, state, sections, reporters);
                 },
                 loop);
     }

@@ -15,6 +15,7 @@ import d2o.core.Setting;
 import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.http.Response;
+import d2o.log.RequestMetrics;
 import java.util.List;
 import java.util.Set;
 
@@ -50,6 +51,7 @@ public final class StatusHandler implements Handler {
             scope.global().appendThroughout(CoreSettings.OBSERVERS, created);
             return created;
         });
+        RequestMetrics.install(scope);
         scope.addHandler(new StatusHandler(tracker));
     }
 
@@ -65,7 +67,7 @@ public final class StatusHandler implements Handler {
     private void serveFigures(Exchange exchange) {
         Set<StatusSection> sections =
                 StatusSection.chosenBy(exchange.request().target().query());
-        if (sections.contains(StatusSection.LIVE)) tracker.leaveOut(exchange);
+        if (sections.contains(StatusSection.LIVE)) RequestMetrics.leaveOut(exchange);
         new SampleCollector(exchange, tracker, sections).run(samples -> respond(exchange, sections, samples));
     }
 

@@ -6,7 +6,9 @@ import com.google.gson.JsonObject;
 import com.google.gson.JsonPrimitive;
 import d2o.core.Site;
 import d2o.core.service.StatusReporter;
+import d2o.log.RequestMetrics;
 import d2o.loop.Platform;
+import d2o.metrics.Metrics;
 import d2o.os.Installation;
 import java.time.Duration;
 import java.time.Instant;
@@ -49,6 +51,7 @@ final class StatusJson {
             .toList();
 
     private final int loops;
+    private final Metrics metrics;
     private final Map<String, Long> counters;
     private final List<StatusReporter> reporters;
     private final RequestTracker.Run run;
@@ -58,6 +61,7 @@ final class StatusJson {
 
     StatusJson(Platform platform, Site site, RequestTracker tracker, List<LoopSample> samples) {
         this.loops = platform.loops().size();
+        this.metrics = platform.metrics();
         this.counters = platform.counters().snapshot();
         this.reporters = site.services().reporters();
         this.run = tracker.run();
@@ -65,8 +69,8 @@ final class StatusJson {
     }
 
     String toJson(Set<StatusSection> sections) {
-        RequestTotals total = new RequestTotals();
-        samples.forEach(sample -> total.add(sample.tally()));
+        PhaseTimes total = new PhaseTimes();
+        samples.forEach(sample -> total.add(sample.phases()));
         for (StatusSection section : sections) {
             switch (section) {
                 case MAIN -> addMain();
@@ -74,7 +78,7 @@ final class StatusJson {
                 case EVENTS -> addEvents();
                 case DURATIONS -> addDurations(total);
                 case SSL -> SSL_COUNTERS.forEach(this::addCounter);
-                case LIVE -> addLive(total);
+                case LIVE -> addLive();
             }
         }
         return new GsonBuilder().serializeNulls().setPrettyPrinting().create().toJson(json) + "\n";
@@ -106,28 +110,26 @@ final class StatusJson {
         events.forEach(json::addProperty);
     }
 
-    private void addDurations(RequestTotals total) {
-        new TreeMap<>(RequestTotals.PHASES).forEach((span, name) -> {
+    private void addDurations(PhaseTimes total) {
+        new TreeMap<>(PhaseTimes.PHASES).forEach((span, name) -> {
             for (int percentile : PERCENTILES) {
                 json.addProperty(name + "-" + percentile, total.phase(span).getValueAtPercentile(percentile));
             }
         });
         JsonArray delays = new JsonArray();
-        for (int loop = 0; loop < loops; loop++) delays.add(SampleCollector.PATIENCE.toNanos());
+        for (int loop = 0; loop < loops; loop++) delays.add(SampleCollector.TIMEOUT.toNanos());
         samples.forEach(sample -> delays.set(sample.loop(), new JsonPrimitive(sample.delayNanos())));
         json.add("evloop-latency-nanosec", delays);
     }
 
     /** The counts run from the start. The page takes their differences, so any number of people can watch. */
-    private void addLive(RequestTotals total) {
+    private void addLive() {
         JsonObject responses = new JsonObject();
-        responses.addProperty("none", total.responses(0));
-        for (int digit = 1; digit <= 5; digit++) responses.addProperty(digit + "xx", total.responses(digit));
+        RequestMetrics.countsByClass(metrics).forEach(responses::addProperty);
         JsonObject latency = new JsonObject();
-        total.latency()
-                .recordedValues()
-                .forEach(bucket -> latency.addProperty(
-                        Long.toString(bucket.getValueIteratedTo()), bucket.getCountAtValueIteratedTo()));
+        RequestMetrics.countsByDuration(metrics)
+                .forEach((seconds, count) -> latency.addProperty(
+                        Long.toString(Math.min(Math.round(seconds * 1e6), PhaseTimes.LONGEST)), count));
         JsonArray tables = new JsonArray();
         for (int index = 0; index < reporters.size(); index++) tables.add(table(index));
 

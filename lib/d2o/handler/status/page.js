@@ -54,12 +54,15 @@ class Chart {
 
 const charts = { rate: new Chart("#rate", count), latency: new Chart("#latency", duration), errors: new Chart("#errors", count) };
 
-// Buckets map an upper bound in microseconds to a count since the start.
+// Buckets map an upper bound in microseconds to a count since the start. Within one, times are taken to be evenly spread.
 function percentile(fraction, buckets, earlier = {}) {
   const recent = Object.entries(buckets).map(([bound, total]) => [Number(bound), total - (earlier[bound] ?? 0)]);
   let remaining = fraction * sum(recent.map(([, requests]) => requests));
   if (remaining <= 0) return null;
-  return recent.sort(([a], [b]) => a - b).find(([, requests]) => (remaining -= requests) <= 0)[0];
+  const index = recent.sort(([a], [b]) => a - b).findIndex(([, requests]) => (remaining -= requests) <= 0);
+  const [upper, requests] = recent[index];
+  const lower = recent[index - 1]?.[0] ?? 0;
+  return index === recent.length - 1 ? lower : upper + ((upper - lower) * remaining) / requests;
 }
 
 const requestsOf = (figures) => sum(Object.values(figures.responses));

@@ -7,6 +7,7 @@ import d2o.core.service.StatusReporter;
 import d2o.http.Failure;
 import d2o.loop.Carriers;
 import d2o.loop.Loop;
+import d2o.metrics.Samples;
 import d2o.ruby.interop.BuiltInMethods;
 import java.time.Duration;
 import java.util.Collection;
@@ -112,6 +113,11 @@ public final class FiberPool {
     /** How many Fibers have a job. */
     public long busy() {
         return workers.stream().filter(worker -> worker.job() != null).count();
+    }
+
+    /** @param runtime what its metrics are labelled with */
+    public void collect(Samples samples, String runtime) {
+        admission.collect(samples, runtime);
     }
 
     /** Adds a row of {@link #SUSPENDED} for each Fiber that waits on behalf of this loop. */

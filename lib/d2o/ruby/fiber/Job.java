@@ -4,10 +4,13 @@ import static java.util.Objects.requireNonNull;
 
 import d2o.core.Exchange;
 import d2o.core.Setting;
+import d2o.core.trace.CurrentSpan;
+import d2o.core.trace.Span;
 import d2o.http.Failure;
 import d2o.loop.Loop;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
+import java.util.function.Supplier;
 import org.jruby.exceptions.RaiseException;
 import org.jruby.runtime.ThreadContext;
 import org.jspecify.annotations.Nullable;
@@ -42,6 +45,7 @@ public abstract class Job {
 
     private @Nullable PendingCalls pendingCalls;
     private @Nullable HandlerQuota share;
+    private @Nullable Supplier<@Nullable Span> span;
 
     volatile @Nullable PooledFiber worker;
 
@@ -94,7 +98,8 @@ public abstract class Job {
         requireNonNull(worker).share = next;
     }
 
-    protected Duration timeoutOfTasks() {
+    /** How long what it starts may compute without waiting. */
+    public Duration timeoutOfTasks() {
         return timeout;
     }
 
@@ -106,6 +111,17 @@ public abstract class Job {
     /** The job that started it, through any tasks between; or else itself. */
     public Job root() {
         return this;
+    }
+
+    /** The parent of any span that starts now: an {@code H2O.trace} block's, or else the request's. Read it on the loop. */
+    public final Supplier<@Nullable Span> span() {
+        if (span != null) return span;
+        Exchange exchange = exchange();
+        return () -> exchange == null ? null : CurrentSpan.of(exchange);
+    }
+
+    public final void setSpan(Supplier<@Nullable Span> span) {
+        this.span = span;
     }
 
     public final FiberPool fibers() {

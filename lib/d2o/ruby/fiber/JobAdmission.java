@@ -2,6 +2,8 @@ package d2o.ruby.fiber;
 
 import d2o.http.Failure;
 import d2o.loop.SharedLimit;
+import d2o.metrics.Metric;
+import d2o.metrics.Samples;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
@@ -28,6 +30,11 @@ final class JobAdmission {
                     share -> share.lastLongTurn)
             .thenComparingLong(share -> share.running.get());
 
+    private static final Metric BUSY = Metric.gauge("d2o_fibers_busy", "Fibers that run or wait.", "runtime");
+    private static final Metric LIMIT = Metric.gauge("d2o_fibers_limit", "The limit of ruby.max-fibers.", "runtime");
+    private static final Metric QUEUED =
+            Metric.gauge("d2o_fibers_queued", "Requests that wait for a Fiber.", "runtime");
+
     private final Scheduler scheduler;
     private final Runnable startQueued;
     private final SharedLimit fibers;
@@ -42,6 +49,12 @@ final class JobAdmission {
         this.fibers = newLimit(maxFibers);
         this.scheduler = scheduler;
         this.startQueued = startQueued;
+    }
+
+    void collect(Samples samples, String runtime) {
+        samples.add(BUSY, (double) fibers.used(), runtime);
+        samples.add(LIMIT, (double) fibers.size(), runtime);
+        samples.add(QUEUED, (double) places.used(), runtime);
     }
 
     HandlerQuota newShare() {

@@ -34,7 +34,9 @@ final class Task extends Job {
         this.matches = matches;
         this.share = parent == null ? super.share() : parent.share();
         this.exchange = parent == null ? null : parent.exchange();
-        if (parent != null) sharePendingCallsOf(parent);
+        if (parent == null) return;
+        sharePendingCallsOf(parent);
+        setSpan(parent.span());
     }
 
     @Override

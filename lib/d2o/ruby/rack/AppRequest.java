@@ -6,6 +6,7 @@ import static org.jruby.api.Error.runtimeError;
 import d2o.core.Connection;
 import d2o.core.Fetcher;
 import d2o.core.Subrequest;
+import d2o.core.trace.CurrentSpan;
 import d2o.http.Body;
 import d2o.http.Headers;
 import d2o.http.Request;
@@ -100,7 +101,8 @@ public final class AppRequest {
     /** @param what names it on the status page and in errors */
     RubyRequest start(Fetcher fetcher, Supplier<Body> body, String what) {
         FetchedResponse fetched = new FetchedResponse(job.loop(), job, request.isHead());
-        job.post(() -> fetched.start(fetcher, request.withBody(body.get())));
+        Fetcher traced = CurrentSpan.within(job.span(), call.exchange(), fetcher);
+        job.post(() -> fetched.start(traced, request.withBody(body.get())));
         RackBridge bridge = call.bridge();
         return new RubyRequest(bridge.appRequestClass, bridge.appStreamClass, fetched, what, ", ");
     }

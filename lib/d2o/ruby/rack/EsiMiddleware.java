@@ -10,6 +10,7 @@ import d2o.cache.HttpCache;
 import d2o.cache.policy.Sharing;
 import d2o.core.Fetcher;
 import d2o.core.Handler;
+import d2o.core.trace.CurrentSpan;
 import d2o.handler.esi.Conditions;
 import d2o.handler.esi.Esi;
 import d2o.handler.esi.EsiOptions;
@@ -88,8 +89,8 @@ public final class EsiMiddleware extends RubyObject {
         Upstreams upstreams = UpstreamLibrary.upstreamsOf(context);
         Esi.Network network = (page, url) -> {
             Fetcher stub = SpecServer.stubFor(page, url);
-            return cache.around(
-                    url, stub == null ? upstreams.fetcher(url, bridge.clientOptions) : stub, Sharing.EXPLICIT, false);
+            Fetcher direct = stub == null ? upstreams.fetcher(url, bridge.clientOptions) : stub;
+            return cache.around(url, CurrentSpan.around(page, direct, url), Sharing.EXPLICIT, false);
         };
         Esi esi = new Esi(options(context, options.convertToHash()), cache.fragmentHandler(), network);
         IRubyObject next = getModule(context, "H2O").callMethod(context, "next");

@@ -8,6 +8,7 @@ import d2o.client.ClientOptions;
 import d2o.client.LengthMeasuringFetcher;
 import d2o.core.Exchange;
 import d2o.core.Fetcher;
+import d2o.core.trace.CurrentSpan;
 import d2o.http.Authority;
 import d2o.http.Body;
 import d2o.http.Headers;
@@ -57,7 +58,9 @@ public final class HttpRequests {
         ClientOptions clientOptions = withTimeout(context, bridge.clientOptions, option(context, options, "timeout"));
         IRubyObject key = option(context, options, "hash_key");
         String hashKey = key.isNil() ? null : RubyStrings.octets(key);
-        Fetcher direct = UpstreamLibrary.checkingArguments(context, () -> fetchers.to(url, clientOptions, hashKey));
+        Fetcher found = UpstreamLibrary.checkingArguments(context, () -> fetchers.to(url, clientOptions, hashKey));
+        Job job = Job.current(context);
+        Fetcher direct = job == null ? found : CurrentSpan.around(job.span(), found, url);
         Fetcher fetcher = option(context, options, "cache").isTrue()
                 ? CacheLibrary.cacheOf(context).around(url, direct, Sharing.STANDARD, true)
                 : direct;
@@ -65,7 +68,7 @@ public final class HttpRequests {
         Supplier<Body> body = body(context, content, headers);
 
         Loop loop = Waits.loop(context);
-        FetchedResponse fetched = new FetchedResponse(loop, Job.current(context), method.equals("HEAD"));
+        FetchedResponse fetched = new FetchedResponse(loop, job, method.equals("HEAD"));
         if (content instanceof RackInput input) input.sentWith(fetched);
         Waits.post(context, loop, () -> {
             Request request = Request.of(method, url, headers, body.get()).withAuthority(authority);

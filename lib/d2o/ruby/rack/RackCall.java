@@ -14,6 +14,7 @@ import d2o.ruby.fiber.ScriptMemory;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import org.jruby.RubyArray;
 import org.jruby.RubyHash;
 import org.jruby.RubyString;
 import org.jruby.exceptions.RaiseException;
@@ -23,7 +24,7 @@ import org.jruby.runtime.ThreadContext;
 import org.jruby.runtime.builtin.IRubyObject;
 import org.jspecify.annotations.Nullable;
 
-/** One request in one Rack app, from building its env to closing the body of its response. */
+/** One request in one Rack app, from building its env to the callbacks that follow its response. */
 public final class RackCall extends Job {
     /** A loaded app in one runtime. */
     public record App(
@@ -88,9 +89,17 @@ public final class RackCall extends Job {
     protected void run(ThreadContext context) {
         if (isCancelled()) return;
         ScriptMemory.admit(context, this);
-        env = app.bridge().env.build(context, this);
-        IRubyObject result = app.site().call(context, app.object(), app.object(), env);
-        RackResponse.send(context, this, result);
+        RubyHash built = app.bridge().env.build(context, this);
+        env = built;
+        RaiseException escaped = null;
+        try {
+            RackResponse.send(context, this, app.site().call(context, app.object(), app.object(), built));
+        } catch (RaiseException e) {
+            escaped = e;
+            raised(context, e);
+        }
+        RubyArray<?> callbacks = app.bridge().env.finishedCallbacks(built);
+        if (callbacks != null) ResponseFinished.run(context, this, built, callbacks, escaped);
     }
 
     @Override

@@ -18,6 +18,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jcodings.specific.UTF8Encoding;
 import org.jruby.Ruby;
+import org.jruby.RubyArray;
 import org.jruby.RubyHash;
 import org.jruby.RubyString;
 import org.jruby.runtime.ThreadContext;
@@ -54,6 +55,8 @@ final class RackEnv {
     private final RubyString input;
     private final RubyString errors;
     private final RubyString earlyHints;
+    private final RubyString responseFinished;
+    private final RubyString uniqueId;
     private final RubyString remainingDelegations;
     private final RubyString remainingReprocesses;
 
@@ -79,6 +82,8 @@ final class RackEnv {
         input = key("rack.input");
         errors = key("rack.errors");
         earlyHints = key("rack.early_hints");
+        responseFinished = key("rack.response_finished");
+        uniqueId = key("h2o.unique_id");
         remainingDelegations = key("h2o.remaining_delegations");
         remainingReprocesses = key("h2o.remaining_reprocesses");
     }
@@ -113,10 +118,20 @@ final class RackEnv {
         env.fastASet(input, call.input());
         env.fastASet(errors, new RackErrors(call));
         env.fastASet(earlyHints, new EarlyHints(call));
+        env.fastASet(responseFinished, RubyArray.newEmptyArray(runtime));
+        put(env, uniqueId, snapshot.uniqueId());
         env.fastASet(remainingDelegations, asFixnum(context, snapshot.delegationsLeft()));
         env.fastASet(remainingReprocesses, asFixnum(context, snapshot.reprocessesLeft()));
         if (request.hasBody() && call.bodyLength() < 0) call.bridge().measureLengthOnDemand(context, env);
         return env;
+    }
+
+    /** What a script has put into {@code rack.response_finished}; null if nothing. */
+    @Nullable
+    RubyArray<?> finishedCallbacks(RubyHash env) {
+        return env.fastARef(responseFinished) instanceof RubyArray<?> callbacks && !callbacks.isEmpty()
+                ? callbacks
+                : null;
     }
 
     /** What a script has done to the header keys of its env; null if nothing. */

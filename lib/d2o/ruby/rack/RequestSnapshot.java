@@ -11,6 +11,7 @@ import java.util.Map;
 
 /** What a script is told of its request. It is taken on the loop, as the exchange may change while a Fiber reads. */
 record RequestSnapshot(
+        String uniqueId,
         Request request,
         long bodyLength,
         Site site,
@@ -23,6 +24,7 @@ record RequestSnapshot(
     static RequestSnapshot of(Exchange exchange) {
         Map<String, String> variables = exchange.variables();
         return new RequestSnapshot(
+                exchange.uniqueId(),
                 exchange.request(),
                 exchange.request().body().length(),
                 exchange.site(),

@@ -11,11 +11,14 @@ import d2o.core.Settings;
 import d2o.core.service.Service;
 import d2o.core.service.Services;
 import d2o.core.service.StatusReporter;
+import d2o.core.trace.Tracer;
 import d2o.loop.Carriers;
 import d2o.loop.ErrorLog;
 import d2o.loop.IoTransport;
 import d2o.loop.Loop;
 import d2o.loop.Platform;
+import d2o.metrics.Collector;
+import d2o.metrics.Samples;
 import d2o.redis.RedisSockets;
 import d2o.ruby.cache.CacheLibrary;
 import d2o.ruby.fiber.AcceptedWork;
@@ -28,6 +31,11 @@ import d2o.ruby.rack.RackDialect;
 import d2o.ruby.redis.RedisLibrary;
 import d2o.ruby.store.StoreLibrary;
 import d2o.ruby.strings.MixedEncodings;
+import d2o.ruby.telemetry.MetricsLibrary;
+import d2o.ruby.telemetry.ScriptMetrics;
+import d2o.ruby.telemetry.ScriptSpan;
+import d2o.ruby.timer.TimerLibrary;
+import d2o.ruby.timer.Timers;
 import d2o.ruby.upstream.UpstreamLibrary;
 import d2o.store.Store;
 import d2o.upstream.Upstreams;
@@ -50,7 +58,7 @@ import org.jspecify.annotations.Nullable;
  * The JRuby runtimes of one config: one for each event loop, as H2O has one interpreter for each thread, and one
  * that they share for {@code rack.app}. A config without Ruby never creates this, and so boots none.
  */
-public final class Interpreters implements Service, StatusReporter {
+public final class Interpreters implements Service, StatusReporter, Collector {
     private static final Duration TEARDOWN_TIMEOUT = Duration.ofSeconds(10);
 
     private final Settings global;
@@ -62,6 +70,8 @@ public final class Interpreters implements Service, StatusReporter {
     private final List<RubyHandler> handlers = new ArrayList<>();
     private final List<RackApp> apps = new ArrayList<>();
     private final List<Interpreter> booted = new CopyOnWriteArrayList<>();
+    private final Timers timers = new Timers();
+    private final ScriptMetrics metrics = new ScriptMetrics();
     private ErrorLog log = _ -> {};
     private @Nullable Watchdog watchdog;
     private @Nullable OffloadPool offload;
@@ -131,6 +141,7 @@ public final class Interpreters implements Service, StatusReporter {
             if (!handlers.isEmpty()) bootOnEveryLoop(platform, cancelled);
             if (!apps.isEmpty()) {
                 Interpreter shared = boot(Concurrency.PARALLEL, platform.loops().getFirst());
+                TimerLibrary.offer(shared.runtime(), timers, true);
                 apps.forEach(app -> app.load(shared, cancelled));
             }
         } finally {
@@ -151,6 +162,28 @@ public final class Interpreters implements Service, StatusReporter {
                     .join();
         } catch (CompletionException e) {
             throw e.getCause() instanceof RuntimeException cause ? cause : e;
+        }
+    }
+
+    @Override
+    public void activate(Platform platform) {
+        metrics.activate(platform);
+        timers.activate(platform);
+    }
+
+    @Override
+    public void deactivate() {
+        timers.deactivate();
+        metrics.deactivate();
+    }
+
+    @Override
+    public void collect(Samples samples) {
+        for (Interpreter interpreter : booted) {
+            FiberPool fibers = interpreter.fibers();
+            boolean shared = interpreter.bridge().dialect() == RackDialect.RACK;
+            fibers.collect(
+                    samples, shared ? "rack" : Integer.toString(fibers.home().index()));
         }
     }
 
@@ -188,6 +221,7 @@ public final class Interpreters implements Service, StatusReporter {
     @Override
     public void close() {
         try {
+            deactivate();
             closeRuntimes();
         } finally {
             // Whoever still holds the config must not hold its runtimes with it.
@@ -226,6 +260,7 @@ public final class Interpreters implements Service, StatusReporter {
     private void bootAndLoad(Loop loop, BooleanSupplier cancelled) {
         if (cancelled.getAsBoolean()) throw new CancellationException();
         Interpreter interpreter = boot(Concurrency.TAKING_TURNS, loop);
+        TimerLibrary.offer(interpreter.runtime(), timers, loop.index() == 0);
         handlers.forEach(handler -> handler.load(interpreter, loop, cancelled));
     }
 
@@ -264,6 +299,8 @@ public final class Interpreters implements Service, StatusReporter {
         StoreLibrary.offer(runtime, store);
         CacheLibrary.offer(runtime, cache);
         UpstreamLibrary.offer(runtime, upstreams);
+        MetricsLibrary.offer(runtime, metrics);
+        global.get(Tracer.SETTING).ifPresent(tracer -> ScriptSpan.offer(runtime, tracer));
         AcceptedWork.define(context);
         runtime.getLoadService().require("d2o");
         if (takingTurns && !Carriers.areAvailable()) runtime.getLoadService().require("d2o/turns");

@@ -122,7 +122,7 @@ final class ScriptLoader extends Job {
     }
 
     @Override
-    protected Duration timeoutOfTasks() {
+    public Duration timeoutOfTasks() {
         return handlerTimeout;
     }
 

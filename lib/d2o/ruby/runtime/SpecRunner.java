@@ -14,6 +14,8 @@ import d2o.ruby.interop.Blocks;
 import d2o.ruby.rack.SpecConfig;
 import d2o.ruby.rack.SpecRequest;
 import d2o.ruby.spec.LoadedConfig;
+import d2o.ruby.timer.TimerLibrary;
+import d2o.ruby.timer.Timers;
 import d2o.store.Store;
 import java.time.Duration;
 import java.util.List;
@@ -79,6 +81,7 @@ public final class SpecRunner extends Job {
 
     @Override
     protected void run(ThreadContext context) {
+        TimerLibrary.offer(context.runtime, new Timers(), false);
         SpecRequest.define(context, TIMEOUT);
         SpecConfig.define(context, dialect);
         context.runtime.getLoadService().require("d2o/spec");

@@ -9,6 +9,7 @@ import d2o.core.Site;
 import d2o.loop.ErrorLog;
 import d2o.os.PrivilegedAction;
 import d2o.os.Privileges;
+import d2o.tls.Identity;
 import d2o.tls.ServerTlsOptions;
 import d2o.tls.TlsContext;
 import java.util.ArrayList;
@@ -53,6 +54,12 @@ public final class ListenerConfigs implements AutoCloseable {
         boolean renewed = false;
         for (TlsContext context : contexts.values()) renewed |= context.renew(log);
         if (renewed) all.forEach(ListenerConfig::takeUpCertificates);
+    }
+
+    public synchronized List<Identity> identities() {
+        return contexts.values().stream()
+                .flatMap(context -> context.identities().stream())
+                .toList();
     }
 
     public boolean usesTls() {

@@ -1,0 +1,71 @@
+package bench.scenario;
+
+import bench.Figures;
+import bench.Load;
+import bench.Report;
+import bench.Rig;
+import bench.Scenario;
+import bench.Subject;
+import d2o.testing.Curl;
+import d2o.testing.Nginx;
+import d2o.testing.Protocol;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
+
+public final class Metrics implements Scenario {
+    private static final int ROUND_SECONDS = 2;
+    private static final String CONFIG = """
+            hosts:
+              default:
+                paths:
+                  /: {proxy.reverse.url: "%s"}
+                  /metrics: {metrics: %s}
+            """;
+
+    @Override
+    public String description() {
+        return "the proxy with metrics: ON, scraped in every round, against without";
+    }
+
+    @Override
+    public void run(Rig rig, Report report) {
+        try (var nginx = Nginx.start("keepalive_requests 1000000000; return 200 hello;");
+                var with = rig.d2o(CONFIG.formatted(nginx.url("/"), "ON"));
+                var without = rig.d2o(CONFIG.formatted(nginx.url("/"), "OFF"))) {
+            scrape(with);
+            with.warmUp(Load.HTTP1, "/", rig.size(30, 1));
+            without.warmUp(Load.HTTP1, "/", rig.size(30, 1));
+            double[] on = new double[rig.size(9, 1)];
+            double[] off = new double[on.length];
+            for (int round = 0; round < on.length; round++) {
+                var scraped = CompletableFuture.runAsync(() -> scrape(with));
+                on[round] = rate(with);
+                scraped.join();
+                off[round] = rate(without);
+            }
+            report.note("HTTP/1.1, %d rounds of %d s", on.length, ROUND_SECONDS);
+            report.note(
+                    "  median with metrics %,.0f req/s, without %,.0f",
+                    Figures.median(DoubleStream.of(on)), Figures.median(DoubleStream.of(off)));
+            // Neighbouring rounds share whatever else the machine was doing.
+            double[] ratios = IntStream.range(0, on.length)
+                    .mapToDouble(i -> on[i] / off[i])
+                    .sorted()
+                    .toArray();
+            report.note("  the ratio in a round ranges from %.3f to %.3f", ratios[0], ratios[ratios.length - 1]);
+            report.atLeast("with metrics to without", Figures.median(DoubleStream.of(ratios)), 0.95, "x");
+        }
+    }
+
+    private static double rate(Subject server) {
+        double rate = Load.HTTP1.run(server.url("/"), ROUND_SECONDS);
+        if (rate == 0) throw new IllegalStateException("no 2xx:\n" + server.log());
+        return rate;
+    }
+
+    private static void scrape(Subject server) {
+        var reply = Curl.get(Protocol.HTTP1, server.url("/metrics"));
+        if (!reply.body().contains("d2o_build_info")) throw new IllegalStateException("no metrics:\n" + reply);
+    }
+}
