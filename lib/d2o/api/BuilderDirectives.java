@@ -29,7 +29,7 @@ final class BuilderDirectives {
     }
 
     private static boolean isOurs(StackWalker.StackFrame frame) {
-        return frame.getClassName().matches("d2o\\.api\\.(Directives|Web(Server|Client)\\$Builder)");
+        return frame.getClassName().matches("d2o\\.api\\.(BuilderDirectives|Web(Server|Client)\\$Builder)");
     }
 
     private static Node node(Object value, Position position) {
