@@ -43,10 +43,10 @@ public interface Transport {
     }
 
     /**
-     * An upgraded stream does not finish by itself. {@code farewell} ends it in its own protocol, when its connection
+     * An upgraded stream does not finish by itself. {@code closeNotice} ends it in its own protocol, when its connection
      * is told to close or it is aborted.
      */
-    default void onDismissal(Runnable farewell) {}
+    default void onShutdown(Runnable closeNotice) {}
 
     /** Ends the exchange now, in a way that the client can tell, and spares other requests where the protocol can. */
     default void abort(Failure cause) {}

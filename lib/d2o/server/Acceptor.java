@@ -41,7 +41,7 @@ final class Acceptor implements AutoCloseable {
     private final Queue<Accepted> surplus = new ArrayDeque<>();
 
     private volatile boolean full;
-    private boolean resting;
+    private boolean backingOff;
     private boolean running;
 
     Acceptor(Platform platform) {
@@ -145,13 +145,13 @@ final class Acceptor implements AutoCloseable {
 
     /** Trying again at once would spin: the usual cause is that descriptors have run out. */
     void failed(String message) {
-        if (resting || !running) return;
+        if (backingOff || !running) return;
         platform.errorLog().log(message + "; trying again in a second");
-        resting = true;
+        backingOff = true;
         admit();
         thread.schedule(
                 () -> {
-                    resting = false;
+                    backingOff = false;
                     admit();
                 },
                 1,
@@ -168,7 +168,7 @@ final class Acceptor implements AutoCloseable {
         }
         boolean room = surplus.isEmpty() && connections.hasRoom();
         full = !room;
-        for (BoundListener listener : listeners) listener.setAccepting(running && room && !resting);
+        for (BoundListener listener : listeners) listener.setAccepting(running && room && !backingOff);
     }
 
     private void onConnectionClosed() {

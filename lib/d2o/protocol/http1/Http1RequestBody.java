@@ -93,7 +93,7 @@ final class Http1RequestBody implements Pipe.Source {
 
     @Override
     public void demand() {
-        transport.inviteBody();
+        transport.sendContinue();
         session.advance();
     }
 

@@ -39,7 +39,7 @@ final class Http1Transport implements Transport {
     private @Nullable Pipe upgradedStream;
     private @Nullable Runnable closeNotice;
     private int headBytesAhead;
-    private boolean awaitsInvitation;
+    private boolean awaitsContinue;
     private boolean persistent;
     private boolean upgraded;
     private boolean refused;
@@ -51,7 +51,7 @@ final class Http1Transport implements Transport {
         this.persistent = head.persistent();
         this.body = head.bodyLength() == 0 ? null : new Http1RequestBody(session, this, head.bodyLength());
         Request request = body == null ? head.request() : head.request().withBody(body.pipe());
-        this.awaitsInvitation = body != null
+        this.awaitsContinue = body != null
                 && request.version() == Version.HTTP_1_1
                 && RequestRules.expectsContinue(request.headers());
         this.exchange = session.peer().newExchange(this, request);
@@ -179,12 +179,12 @@ final class Http1Transport implements Transport {
 
     // For the body.
 
-    void inviteBody() {
-        if (awaitsInvitation) inform(100, new Headers());
+    void sendContinue() {
+        if (awaitsContinue) inform(100, new Headers());
     }
 
     void onBodyEnd() {
-        awaitsInvitation = false;
+        awaitsContinue = false;
         exchange.timeline().mark(Timeline.Step.REQUEST_END);
     }
 
@@ -201,7 +201,7 @@ final class Http1Transport implements Transport {
         if (writer != null || head.request().version() == Version.HTTP_1_0) return;
         // Hints have no back-pressure, so a client that lags goes without.
         if (status != 100 && !channel.isWritable()) return;
-        if (status == 100) awaitsInvitation = false;
+        if (status == 100) awaitsContinue = false;
         ByteBuf interim = Http1Encoder.endLine(ResponseHeadEncoder.openHead(channel.alloc(), status, headers, 0));
         session.write(interim.skipBytes(takeHeadBytesAhead()));
     }
@@ -226,7 +226,7 @@ final class Http1Transport implements Transport {
     }
 
     @Override
-    public void onDismissal(Runnable notice) {
+    public void onShutdown(Runnable notice) {
         closeNotice = notice;
         if (session.isDraining()) closeUpgradedStream();
     }
@@ -295,7 +295,7 @@ final class Http1Transport implements Transport {
         if (head.request().method().equals("CONNECT")) return false;
         if (body == null || !hasBodyToCome()) return true;
         // A client that got no 100 may send its body or skip it, so nobody knows where the next request starts.
-        return !awaitsInvitation && (response.status() < 400 || body.isWorthDiscarding());
+        return !awaitsContinue && (response.status() < 400 || body.isWorthDiscarding());
     }
 
     private @Nullable CharSequence connectionOption(int status) {

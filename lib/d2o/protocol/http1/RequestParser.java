@@ -20,9 +20,9 @@ final class RequestParser extends HttpRequestDecoder {
     private final FieldLineCheck lines = new FieldLineCheck();
 
     /** The bytes of a head, or of trailers, that were consumed but have not come out yet. */
-    private int gathered;
+    private int buffered;
 
-    private int mostGathered;
+    private int peakBuffered;
     private int fields;
 
     RequestParser() {
@@ -36,12 +36,12 @@ final class RequestParser extends HttpRequestDecoder {
                 .setStrictLineParsing(false));
     }
 
-    int gathered() {
-        return gathered;
+    int buffered() {
+        return buffered;
     }
 
-    int mostGathered() {
-        return mostGathered;
+    int peakBuffered() {
+        return peakBuffered;
     }
 
     /** Borrows {@code bytes}. After a piece that is marked as a failure, it must not be called again. */
@@ -60,16 +60,16 @@ final class RequestParser extends HttpRequestDecoder {
         } catch (Exception e) {
             throw new DecoderException(e);
         }
-        gathered += bytes.readerIndex() - start;
+        buffered += bytes.readerIndex() - start;
         if (!parsed.isEmpty() && parsed.getLast() instanceof HttpContent piece)
-            gathered -= piece.content().readableBytes();
-        mostGathered = Math.max(mostGathered, gathered);
+            buffered -= piece.content().readableBytes();
+        peakBuffered = Math.max(peakBuffered, buffered);
         if (parsed.isEmpty()) {
             lines.onSkipped(bytes, start);
             return;
         }
         lines.onParsed((HttpObject) parsed.getLast());
-        gathered = 0;
+        buffered = 0;
         fields = 0;
     }
 

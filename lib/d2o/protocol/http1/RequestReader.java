@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Holds a connection's unread bytes, and runs Netty's parser over them one piece at a time. In a pipeline the parser
- * would run ahead: into requests whose turn has not come, or into bytes that an upgrade gives to another protocol.
+ * would run ahead: into requests that must wait, or into bytes that an upgrade gives to another protocol.
  */
 final class RequestReader {
     private static final ByteBuf HTTP2_PREFACE = Http2CodecUtil.connectionPrefaceBuf();
@@ -44,7 +44,7 @@ final class RequestReader {
 
     /** The memory that unread bytes and the parser take. */
     long heldBytes() {
-        return (long) unread.capacity() + parser.gathered() + parser.mostGathered();
+        return (long) unread.capacity() + parser.buffered() + parser.peakBuffered();
     }
 
     /** The next head or piece of a body, which the caller owns; null if more bytes must arrive first. */
@@ -53,7 +53,7 @@ final class RequestReader {
         while (parsed.isEmpty() && unread.isReadable()) {
             int before = unread.readableBytes();
             parser.step(requireNonNull(context), unread, parsed);
-            if (parser.mostGathered() > MAX_KEPT_BYTES && hasParsedWholeRequest()) parser = new RequestParser();
+            if (parser.peakBuffered() > MAX_KEPT_BYTES && hasParsedWholeRequest()) parser = new RequestParser();
             if (unread.readableBytes() == before) break;
         }
         if (!unread.isReadable()) takeUnread().release();

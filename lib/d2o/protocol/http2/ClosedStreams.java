@@ -53,7 +53,7 @@ final class ClosedStreams extends Http2ConnectionAdapter {
      * its way when we reset its stream.
      */
     @Nullable
-    Http2Exception reconsider(Http2Exception.StreamException error) {
+    Http2Exception reclassify(Http2Exception.StreamException error) {
         int id = error.streamId();
         // Only the message tells the frame's type.
         String message = String.valueOf(error.getMessage());

@@ -34,7 +34,7 @@ final class Http2RequestBody extends DataFrameReader {
 
     @Override
     protected void onDemand() {
-        transport.inviteBody();
+        transport.sendContinue();
         boolean small = pipe().length() >= 0 && pipe().length() <= Http2CodecUtil.DEFAULT_WINDOW_SIZE;
         if (!hasWideWindow && !small) hasWideWindow = session.windows().widen(transport.stream());
     }

@@ -208,7 +208,7 @@ public final class Http2Session extends Http2ConnectionHandler implements Protoc
     protected void onStreamError(
             ChannelHandlerContext context, boolean outbound, Throwable cause, Http2Exception.StreamException error) {
         if (broken || (outbound && error.error() == STREAM_CLOSED)) return;
-        switch (outbound ? error : closedStreams.reconsider(error)) {
+        switch (outbound ? error : closedStreams.reclassify(error)) {
             case null -> {}
             case Http2Exception.StreamException ofStream -> endStream(context, outbound, cause, ofStream);
             case Http2Exception ofConnection -> fail(ofConnection);

@@ -39,7 +39,7 @@ final class Http2Transport implements Transport {
     private final StallTimer lingering = new StallTimer();
     private Priority priority;
     private @Nullable Http2ResponseWriter writer;
-    private boolean awaitsInvitation;
+    private boolean awaitsContinue;
 
     /** A page's own, once it has pushes to wait for. */
     private @Nullable PushBarrier barrier;
@@ -58,7 +58,7 @@ final class Http2Transport implements Transport {
         this.receivedPriority = priority;
         this.priority = priority;
         this.body = bodyLength == 0 ? null : new Http2RequestBody(session, this, bodyLength);
-        this.awaitsInvitation = body != null && RequestRules.expectsContinue(request.headers());
+        this.awaitsContinue = body != null && RequestRules.expectsContinue(request.headers());
         this.exchange = session.peer().newExchange(this, body == null ? request : request.withBody(body.pipe()));
     }
 
@@ -116,7 +116,7 @@ final class Http2Transport implements Transport {
     }
 
     void onRequestEnd(@Nullable Headers trailers) {
-        awaitsInvitation = false;
+        awaitsContinue = false;
         exchange.timeline().mark(Timeline.Step.REQUEST_END);
         if (body != null) body.end(trailers);
     }
@@ -163,8 +163,8 @@ final class Http2Transport implements Transport {
 
     // For the body and the writer.
 
-    void inviteBody() {
-        if (awaitsInvitation) inform(100, new Headers());
+    void sendContinue() {
+        if (awaitsContinue) inform(100, new Headers());
     }
 
     /** Called just before the response's last frame is queued. */
@@ -197,7 +197,7 @@ final class Http2Transport implements Transport {
         if (writer != null || !isWritable() || isPush()) return;
         // Hints have no back-pressure, so a client that lags goes without.
         if (status != 100 && !session.channel().isWritable()) return;
-        if (status == 100) awaitsInvitation = false;
+        if (status == 100) awaitsContinue = false;
         session.writeHeaders(
                 stream.id(),
                 FieldBlockEncoder.response(status, headers),

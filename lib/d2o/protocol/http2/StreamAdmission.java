@@ -33,7 +33,7 @@ final class StreamAdmission {
         pause = new Deadline(loop, peer.setting(Http2Directives.DOS_DELAY), this::runWaiting);
     }
 
-    /** Runs {@code request} now, or when its turn comes. */
+    /** Runs {@code request} now, or when a slot is free. */
     void admit(Http2Transport request) {
         if (waiting.isEmpty() && hasRoom()) run(request);
         else waiting.add(request);

@@ -8,7 +8,7 @@ import io.netty.channel.ChannelInboundHandlerAdapter;
 /** Stands before a stream's codec, and counts what that gathers of a head or of trailers until the frame is whole. */
 final class HeadMeter extends ChannelInboundHandlerAdapter {
     private final ConnectionMemory.Gauge gauge;
-    private long gathered;
+    private long buffered;
 
     HeadMeter(ConnectionMemory connectionMemory) {
         this.gauge = connectionMemory.newGauge();
@@ -16,9 +16,9 @@ final class HeadMeter extends ChannelInboundHandlerAdapter {
 
     @Override
     public void channelRead(ChannelHandlerContext context, Object message) {
-        if (message instanceof ByteBuf bytes) gathered += bytes.readableBytes();
+        if (message instanceof ByteBuf bytes) buffered += bytes.readableBytes();
         context.fireChannelRead(message);
-        gauge.set(gathered);
+        gauge.set(buffered);
     }
 
     @Override
@@ -28,6 +28,6 @@ final class HeadMeter extends ChannelInboundHandlerAdapter {
     }
 
     void onFrame() {
-        gathered = 0;
+        buffered = 0;
     }
 }

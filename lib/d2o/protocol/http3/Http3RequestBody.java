@@ -29,7 +29,7 @@ final class Http3RequestBody extends DataFrameReader {
 
     @Override
     protected void onDemand() {
-        transport.inviteBody();
+        transport.sendContinue();
         writeBatch();
         if (pipe().hasDemand()) channel.read();
     }

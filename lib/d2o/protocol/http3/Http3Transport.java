@@ -29,7 +29,7 @@ final class Http3Transport implements Transport {
     private final StallTimer lingering = new StallTimer();
     private final StallTimer openEnd = new StallTimer();
     private @Nullable Http3ResponseWriter writer;
-    private boolean awaitsInvitation;
+    private boolean awaitsContinue;
     private boolean refused;
     private boolean answered;
 
@@ -37,7 +37,7 @@ final class Http3Transport implements Transport {
         this.session = session;
         this.stream = stream;
         this.body = bodyLength == 0 ? null : new Http3RequestBody(this, stream.channel(), bodyLength, session.rules());
-        this.awaitsInvitation = body != null && RequestRules.expectsContinue(request.headers());
+        this.awaitsContinue = body != null && RequestRules.expectsContinue(request.headers());
         this.exchange = session.peer().newExchange(this, body == null ? request : request.withBody(body.pipe()));
     }
 
@@ -62,7 +62,7 @@ final class Http3Transport implements Transport {
     }
 
     void onRequestEnd(@Nullable Headers trailers) {
-        awaitsInvitation = false;
+        awaitsContinue = false;
         exchange.timeline().mark(Timeline.Step.REQUEST_END);
         if (body != null) body.end(trailers);
     }
@@ -96,8 +96,8 @@ final class Http3Transport implements Transport {
 
     // For the body and the writer.
 
-    void inviteBody() {
-        if (awaitsInvitation) inform(100, new Headers());
+    void sendContinue() {
+        if (awaitsContinue) inform(100, new Headers());
     }
 
     void onResponseComplete() {
@@ -121,7 +121,7 @@ final class Http3Transport implements Transport {
         if (writer != null || exchange.isEnded()) return;
         // Hints have no back-pressure, so a client that lags goes without.
         if (status != 100 && !stream.channel().isWritable()) return;
-        if (status == 100) awaitsInvitation = false;
+        if (status == 100) awaitsContinue = false;
         stream.channel().writeAndFlush(Http3ResponseWriter.head(status, headers));
     }
 

@@ -52,8 +52,8 @@ public final class WebSocketSession implements Pump.Sink, Pipe.Source, FrameCode
     private final Runnable onPeerGone;
     private final Pipe outgoing = new Pipe(Body.UNKNOWN_LENGTH, this);
     private final SendQueue sendQueue;
-    private final Queue<WebSocketMessage> inbox = new ConcurrentLinkedQueue<>();
-    private final AtomicLong inboxWeight = new AtomicLong();
+    private final Queue<WebSocketMessage> receiveQueue = new ConcurrentLinkedQueue<>();
+    private final AtomicLong receiveQueueWeight = new AtomicLong();
     private final Queue<CompletableFuture<Boolean>> readers = new ArrayDeque<>();
     private final List<CompletableFuture<Boolean>> writers = new ArrayList<>();
     private final AtomicLong unsent = new AtomicLong();
@@ -85,7 +85,7 @@ public final class WebSocketSession implements Pump.Sink, Pipe.Source, FrameCode
     /** Takes ownership of {@code stream}, and returns the body for the 101. */
     public Body open(Body stream) {
         codec = new FrameCodec(options.maxMessageBytes(), this);
-        heartbeat = loop.schedule(options.pingInterval(), this::checkPulse);
+        heartbeat = loop.schedule(options.pingInterval(), this::checkKeepAlive);
         incoming = new Pump(stream, this);
         incoming.run();
         return outgoing;
@@ -126,9 +126,9 @@ public final class WebSocketSession implements Pump.Sink, Pipe.Source, FrameCode
 
     /** The oldest unread message. Safe on any thread. */
     public @Nullable WebSocketMessage poll() {
-        WebSocketMessage message = inbox.poll();
+        WebSocketMessage message = receiveQueue.poll();
         weightInHand = message == null ? 0 : message.weight();
-        if (message != null) inboxWeight.addAndGet(-message.weight());
+        if (message != null) receiveQueueWeight.addAndGet(-message.weight());
         return message;
     }
 
@@ -158,7 +158,7 @@ public final class WebSocketSession implements Pump.Sink, Pipe.Source, FrameCode
     @Override
     public boolean isReady() {
         // A client that pings without reading the pongs is paused too.
-        return inboxWeight.get() < WINDOW_BYTES && outgoing.queuedBytes() <= WINDOW_BYTES;
+        return receiveQueueWeight.get() < WINDOW_BYTES && outgoing.queuedBytes() <= WINDOW_BYTES;
     }
 
     @Override
@@ -227,12 +227,12 @@ public final class WebSocketSession implements Pump.Sink, Pipe.Source, FrameCode
             onViolation(MESSAGE_TOO_BIG);
             return;
         }
-        inboxWeight.addAndGet(message.weight());
-        inbox.add(message);
+        receiveQueueWeight.addAndGet(message.weight());
+        receiveQueue.add(message);
     }
 
     private void countReceived() {
-        long held = (codec == null ? 0 : codec.heldBytes()) + inboxWeight.get() + weightInHand;
+        long held = (codec == null ? 0 : codec.heldBytes()) + receiveQueueWeight.get() + weightInHand;
         exchange.memory().hold(held - receivedBytesHeld);
         receivedBytesHeld = held;
     }
@@ -254,16 +254,17 @@ public final class WebSocketSession implements Pump.Sink, Pipe.Source, FrameCode
         });
     }
 
-    private void checkPulse() {
+    private void checkKeepAlive() {
         resumeReading();
         if (closure != null) return;
-        // While the handler leaves the inbox full, a pong cannot get through, and that is not the client's fault.
-        boolean deaf = inboxWeight.get() >= WINDOW_BYTES && outgoing.queuedBytes() == 0;
-        if (!alive && !deaf) {
+        // While the handler leaves the receive queue full, a pong cannot get through, and that is not the client's
+        // fault.
+        boolean readingPaused = receiveQueueWeight.get() >= WINDOW_BYTES && outgoing.queuedBytes() == 0;
+        if (!alive && !readingPaused) {
             abort();
             return;
         }
-        heartbeat = loop.schedule(options.pingInterval(), this::checkPulse);
+        heartbeat = loop.schedule(options.pingInterval(), this::checkKeepAlive);
         write(new PingWebSocketFrame());
         alive = false;
     }
@@ -285,7 +286,7 @@ public final class WebSocketSession implements Pump.Sink, Pipe.Source, FrameCode
     }
 
     private void wakeReaders() {
-        while (!readers.isEmpty() && (closure != null || !inbox.isEmpty()))
+        while (!readers.isEmpty() && (closure != null || !receiveQueue.isEmpty()))
             readers.remove().complete(true);
     }
 

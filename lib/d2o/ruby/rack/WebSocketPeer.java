@@ -136,7 +136,7 @@ public final class WebSocketPeer extends RubyObject {
         Body stream = call.exchange().transport().takeUpgradedStream();
         if (stream != null) {
             respond.accept(session.open(stream));
-            call.exchange().transport().onDismissal(session::goAway);
+            call.exchange().transport().onShutdown(session::goAway);
             return;
         }
         call.exchange().fail(Failure.client(400, "this request cannot become a WebSocket"));

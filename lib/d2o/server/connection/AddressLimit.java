@@ -43,7 +43,7 @@ public final class AddressLimit {
     /**
      * Counts a connection until it closes. If this returns false, the caller must close it.
      *
-     * @param peer null on a Unix socket. It must be proven, or a forger could use up somebody else's share.
+     * @param peer null on a Unix socket. It must be validated, or a forger could use up somebody else's share.
      */
     public boolean admits(Channel channel, @Nullable Address peer) {
         int most = limit;

@@ -43,17 +43,17 @@ public record QuicOptions(boolean alwaysRetry) {
     static @Nullable QuicOptions parse(Attributes listen, Scope scope) {
         Optional<Node> type = listen.get("type");
         Optional<Node> tuning = listen.get("quic");
-        Node asker = type.filter(name -> name.is("quic")).or(() -> tuning).orElse(null);
-        if (asker == null) return null;
-        if (type.isPresent() && !type.get().is("quic")) throw asker.error("\"quic\" needs \"type: quic\"");
-        if (listen.get("ssl").isEmpty()) throw asker.error("QUIC needs \"ssl\": it is always encrypted");
+        Node quicKey = type.filter(name -> name.is("quic")).or(() -> tuning).orElse(null);
+        if (quicKey == null) return null;
+        if (type.isPresent() && !type.get().is("quic")) throw quicKey.error("\"quic\" needs \"type: quic\"");
+        if (listen.get("ssl").isEmpty()) throw quicKey.error("QUIC needs \"ssl\": it is always encrypted");
         listen.get("proxy-protocol").filter(Node::flag).ifPresent(flag -> {
             throw flag.error("\"proxy-protocol\" does not go with QUIC");
         });
-        Throwable obstacle = Quic.unavailabilityCause();
-        if (obstacle != null) {
-            throw asker.error("cannot load the native QUIC library on %s %s: %s"
-                            .formatted(System.getProperty("os.name"), System.getProperty("os.arch"), obstacle))
+        Throwable unavailability = Quic.unavailabilityCause();
+        if (unavailability != null) {
+            throw quicKey.error("cannot load the native QUIC library on %s %s: %s"
+                            .formatted(System.getProperty("os.name"), System.getProperty("os.arch"), unavailability))
                     .withHint("remove this listener, and clients will use HTTP/2");
         }
         boolean retry = false;

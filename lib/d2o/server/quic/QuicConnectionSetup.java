@@ -95,7 +95,7 @@ final class QuicConnectionSetup extends TrackedConnection {
     }
 
     /** Call this once the client has shown that its address is its own. False if the connection is refused. */
-    boolean onAddressProven() {
+    boolean onAddressValidated() {
         if (!counted) counted = addressLimit.admits(channel, Address.of(channel.remoteSocketAddress()));
         if (!counted) loop.execute(this::abort); // Not while Netty is still setting the channel up.
         return counted;
@@ -103,7 +103,7 @@ final class QuicConnectionSetup extends TrackedConnection {
 
     private void serve() {
         handshake.trySuccess(true);
-        if (!onAddressProven()) return;
+        if (!onAddressValidated()) return;
         SSLEngine engine = requireNonNull(channel.sslEngine());
         Connection.Tls tls = Negotiated.byQuic(engine, Quiche.isResumed(engine), serverName);
         count(tls.resumed() ? "quic.handshake.resume" : "quic.handshake.full");

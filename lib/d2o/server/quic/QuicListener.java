@@ -31,7 +31,7 @@ import java.util.concurrent.atomic.LongAdder;
 /** One QUIC listener. Its connections share its sockets, so those stay open until the last connection has gone. */
 public final class QuicListener implements BoundListener {
     /** With more handshakes under way than this, a new client must prove its address. */
-    private static final int MAX_UNPROVEN_HANDSHAKES = 64;
+    private static final int MAX_UNVALIDATED_HANDSHAKES = 64;
 
     private final Platform platform;
     private final Connections connections;
@@ -128,7 +128,7 @@ public final class QuicListener implements BoundListener {
             if (closing && open.isEmpty()) setup.loop().execute(sockets::close);
         });
         setup.begin(global().get(ListenDirectives.HANDSHAKE_TIMEOUT), handshakes::decrementAndGet);
-        if (hasRetried) setup.onAddressProven();
+        if (hasRetried) setup.onAddressValidated();
     }
 
     private boolean hasRoom() {
@@ -140,7 +140,7 @@ public final class QuicListener implements BoundListener {
 
     private boolean wantsProof() {
         return requireNonNull(currentConfig.listenerConfig().listen().quic()).alwaysRetry()
-                || handshakes.get() >= MAX_UNPROVEN_HANDSHAKES;
+                || handshakes.get() >= MAX_UNVALIDATED_HANDSHAKES;
     }
 
     private boolean demandsProof() {

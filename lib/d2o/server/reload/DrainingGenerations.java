@@ -34,7 +34,7 @@ public final class DrainingGenerations {
     /** @param timeout zero for no limit */
     public void add(Generation old, Duration timeout) {
         forgetClosed();
-        if (draining.size() == MAX_DRAINING) draining.removeFirst().hurry();
+        if (draining.size() == MAX_DRAINING) draining.removeFirst().force();
         Drain drain = new Drain();
         draining.add(drain);
         BooleanSupplier overdue = after(System.nanoTime(), timeout);
@@ -49,7 +49,7 @@ public final class DrainingGenerations {
         System.gc();
         for (long left = Math.min(excess(), draining.size()); left > 0; left--) {
             log.log("closing the oldest config before its shutdown-timeout, as the heap has no room for one more");
-            draining.removeFirst().hurry();
+            draining.removeFirst().force();
         }
     }
 
@@ -65,7 +65,7 @@ public final class DrainingGenerations {
         try {
             awaitIdle(() -> services.isBusy() || draining.stream().anyMatch(each -> !each.done.isDone()), overdue);
             logUnfinished(services);
-            draining.forEach(Drain::hurry);
+            draining.forEach(Drain::force);
             draining.clear();
         } finally {
             last.close();
@@ -107,10 +107,10 @@ public final class DrainingGenerations {
     /** It holds no field for its generation, which can then be collected as soon as it is closed. */
     private final class Drain {
         final CompletableFuture<Boolean> done = new CompletableFuture<>();
-        private volatile boolean hurried;
+        private volatile boolean forced;
 
-        void hurry() {
-            hurried = true;
+        void force() {
+            forced = true;
             done.join();
         }
 
@@ -118,7 +118,7 @@ public final class DrainingGenerations {
             Services services = old.site().services();
             try {
                 BooleanSupplier busy = () -> connections.serve(old.site()) || services.isBusy();
-                if (!awaitIdle(busy, () -> hurried || overdue.getAsBoolean())) {
+                if (!awaitIdle(busy, () -> forced || overdue.getAsBoolean())) {
                     logUnfinished(services);
                     int cut = connections.abandon(old.site());
                     if (cut > 0) log.log("ending the old config's requests that did not finish in time: " + cut);
