@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
 public final class ReadAheadBody implements Body, Body.Receiver {
     private final Body source;
     private final int maxBytes;
+    private final Meter meter;
 
     /** A copy, so that many tiny chunks do not each keep a large buffer alive. */
     private ByteArrayOutputStream ahead = new ByteArrayOutputStream();
@@ -28,9 +29,10 @@ public final class ReadAheadBody implements Body, Body.Receiver {
     private boolean inReadLoop;
 
     /** Takes ownership of {@code source}. Reading ahead stops with the chunk that goes past {@code maxBytes}. */
-    public ReadAheadBody(Body source, int maxBytes) {
+    public ReadAheadBody(Body source, int maxBytes, Meter meter) {
         this.source = source;
         this.maxBytes = maxBytes;
+        this.meter = meter;
     }
 
     /** Runs {@code onStopped} once the length is settled, unless the body is closed first. Read it only after that. */
@@ -67,12 +69,13 @@ public final class ReadAheadBody implements Body, Body.Receiver {
     public void close(@Nullable Throwable cause) {
         onStopped = null;
         reader = null;
-        ahead = new ByteArrayOutputStream();
+        dropAhead();
         source.close(cause);
     }
 
     @Override
     public void onChunk(ByteBuf chunk) {
+        meter.hold(chunk.readableBytes());
         ahead.writeBytes(ByteBufUtil.getBytes(chunk));
         chunk.release();
         onSourceRead();
@@ -114,7 +117,12 @@ public final class ReadAheadBody implements Body, Body.Receiver {
     /** The caller owns the result. */
     private ByteBuf takeAhead() {
         ByteBuf taken = Unpooled.wrappedBuffer(ahead.toByteArray());
-        ahead = new ByteArrayOutputStream();
+        dropAhead();
         return taken;
+    }
+
+    private void dropAhead() {
+        meter.hold(-ahead.size());
+        ahead = new ByteArrayOutputStream();
     }
 }

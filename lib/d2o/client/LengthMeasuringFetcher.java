@@ -12,8 +12,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * Gives a small request body of unknown length a {@code content-length}, since many backends read no other kind. One
  * that turns out to be large or slow streams after all.
+ *
+ * @param meter counts what is kept meanwhile
  */
-public record LengthMeasuringFetcher(Fetcher next) implements Fetcher {
+public record LengthMeasuringFetcher(Fetcher next, Body.Meter meter) implements Fetcher {
     private static final int MAX_BYTES = 64 * 1024;
     private static final Duration MAX_WAIT = Duration.ofMillis(500);
 
@@ -43,7 +45,7 @@ public record LengthMeasuringFetcher(Fetcher next) implements Fetcher {
             this.loop = loop;
             this.request = request;
             this.listener = listener;
-            this.body = new ReadAheadBody(request.body(), MAX_BYTES);
+            this.body = new ReadAheadBody(request.body(), MAX_BYTES, meter);
             this.wait = new Deadline(loop, MAX_WAIT, body::stopReadingAhead);
         }
 

@@ -11,7 +11,9 @@ import d2o.testing.Protocol;
 import d2o.testing.RawConnection;
 import d2o.testing.Scratch;
 import d2o.testing.TestServer;
+import io.netty.handler.ssl.util.InsecureTrustManagerFactory;
 import java.util.concurrent.Semaphore;
+import javax.net.ssl.SSLContext;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -65,6 +67,19 @@ class HalfCloseTest {
             assertThat(Programs.run(netcat.redirectInput(request.toFile())).orFail())
                     .startsWith("HTTP/1.1 200 OK\r\n")
                     .contains(content);
+        }
+    }
+
+    @Test
+    void aTlsClientGetsItsAnswerToo() throws Exception {
+        SSLContext tls = SSLContext.getInstance("TLS");
+        tls.init(null, InsecureTrustManagerFactory.INSTANCE.getTrustManagers(), null);
+        try (var tcp = RawConnection.to(SERVER.tlsPort());
+                var client = RawConnection.over(
+                        tls.getSocketFactory().createSocket(tcp.socket(), "localhost", SERVER.tlsPort(), true))) {
+            client.send(Http1Test.get("/slow"));
+            tcp.shutdownOutput();
+            assertThat(client.readReply().body()).isEqualTo("slow ");
         }
     }
 

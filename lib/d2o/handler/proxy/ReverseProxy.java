@@ -118,7 +118,8 @@ final class ReverseProxy {
     private void relay(Exchange exchange, Fetcher backends) {
         boolean tunnel = tunnels.admits(exchange.request());
         Fetcher traced = CurrentSpan.around(exchange, backends, null);
-        Fetcher origin = new ProxyFetcher(exchange, forwarding, tunnel, new LengthMeasuringFetcher(traced));
+        Fetcher origin =
+                new ProxyFetcher(exchange, forwarding, tunnel, new LengthMeasuringFetcher(traced, exchange.memory()));
         Body body = tunnel ? Body.EMPTY : body(exchange);
         new ProxyRelay(exchange, emitsDate, resolvesLocation)
                 .start(

@@ -72,7 +72,7 @@ public final class HttpRequests {
         if (content instanceof RackInput input) input.sentWith(fetched);
         Waits.post(context, loop, () -> {
             Request request = Request.of(method, url, headers, body.get()).withAuthority(authority);
-            fetched.start(new LengthMeasuringFetcher(fetcher), request);
+            fetched.start(new LengthMeasuringFetcher(fetcher, _ -> {}), request);
         });
         return new RubyRequest(
                 bridge.httpRequestClass, bridge.httpStreamClass, fetched, "http_request to " + url.origin(), "\n");

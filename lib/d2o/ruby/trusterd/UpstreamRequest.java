@@ -34,7 +34,9 @@ final class UpstreamRequest extends FetchRelay {
                 headers(),
                 requestContext.request.hasBody() ? exchange.keepBody().from(0) : Body.EMPTY);
         ClientOptions options = upstream.options.withTimeout(upstream.timeout);
-        start(new LengthMeasuringFetcher(requestContext.dispatcher.client.to(url, options)), request);
+        start(
+                new LengthMeasuringFetcher(requestContext.dispatcher.client.to(url, options), exchange.memory()),
+                request);
     }
 
     @Override
