@@ -13,7 +13,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Requests as browsers send them: a dozen headers, cookies, varied paths and many users. */
-public final class Browsers implements AutoCloseable {
+public final class Browsers implements RequestMix, AutoCloseable {
     private static final int REQUESTS = 200;
     private static final List<String> AGENTS = List.of(
             "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0",
@@ -49,12 +49,14 @@ public final class Browsers implements AutoCloseable {
         return Load.HTTP1.run(server.url("/"), seconds, wrkOptions());
     }
 
-    String[] wrkOptions() {
+    @Override
+    public String[] wrkOptions() {
         return new String[] {"--script", wrkScript.toString()};
     }
 
     /** The replies to enough of the requests to reach every target. */
-    List<Reply> sample(Subject server) {
+    @Override
+    public List<Reply> sample(Subject server) {
         return requests.stream()
                 .limit(12)
                 .map(request -> Curl.get(

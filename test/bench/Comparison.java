@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.Map;
 
 /** Puts the same load on d2o and on its peers in turn, so that whatever else the machine does slows all alike. */
-public record Comparison(Rig rig, Subject d2o, Subject peer, String path, Browsers browsers) {
+public record Comparison(Rig rig, Subject d2o, Subject peer, String path, RequestMix mix) {
     private static final int ROUND_SECONDS = 2;
 
     /** Every request is a bare GET of {@code path}. */
@@ -17,9 +17,9 @@ public record Comparison(Rig rig, Subject d2o, Subject peer, String path, Browse
         this(rig, d2o, peer, path, null);
     }
 
-    /** For {@link Load#HTTP1} alone. */
-    public Comparison(Rig rig, Subject d2o, Subject peer, Browsers browsers) {
-        this(rig, d2o, peer, "/", browsers);
+    /** For the loads that wrk makes. */
+    public Comparison(Rig rig, Subject d2o, Subject peer, RequestMix mix) {
+        this(rig, d2o, peer, "/", mix);
     }
 
     private record Round(double rate, double busy) {}
@@ -46,6 +46,18 @@ public record Comparison(Rig rig, Subject d2o, Subject peer, String path, Browse
      * @return the peer's rate
      */
     public double measure(Report report, String what, double target, Load load, Subject... others) {
+        Map<Subject, Double> rates = rates(report, load, others);
+        report.ratio(what, peer.name(), rates.get(d2o) / rates.get(peer), target);
+        return rates.get(peer);
+    }
+
+    /** As {@link #measure}, for work that has no target. */
+    public void describe(Report report, String what, Load load) {
+        Map<Subject, Double> rates = rates(report, load);
+        report.note("%s, d2o to %s: %.3fx", what, peer.name(), rates.get(d2o) / rates.get(peer));
+    }
+
+    private Map<Subject, Double> rates(Report report, Load load, Subject... others) {
         Map<Subject, List<Round>> rounds = new LinkedHashMap<>();
         for (Subject server : List.of(d2o, peer)) rounds.put(server, new ArrayList<>());
         for (Subject server : others) rounds.put(server, new ArrayList<>());
@@ -57,8 +69,7 @@ public record Comparison(Rig rig, Subject d2o, Subject peer, String path, Browse
         report.note("%s, median of %d rounds of %d s", load.command(), count, ROUND_SECONDS);
         Map<Subject, Double> rates = new LinkedHashMap<>();
         rounds.forEach((server, results) -> rates.put(server, summarise(report, server, results)));
-        report.ratio(what, peer.name(), rates.get(d2o) / rates.get(peer), target);
-        return rates.get(peer);
+        return rates;
     }
 
     private void requireTheSameAnswer(Load load, Subject server) {
@@ -68,11 +79,11 @@ public record Comparison(Rig rig, Subject d2o, Subject peer, String path, Browse
     }
 
     private List<Reply> sample(Load load, Subject server) {
-        return browsers == null ? List.of(Curl.get(load.protocol(), server.url(path))) : browsers.sample(server);
+        return mix == null ? List.of(Curl.get(load.protocol(), server.url(path))) : mix.sample(server);
     }
 
     private String[] options() {
-        return browsers == null ? new String[0] : browsers.wrkOptions();
+        return mix == null ? new String[0] : mix.wrkOptions();
     }
 
     private void requireTheSame(Reply expected, Reply reply, Subject server) {
