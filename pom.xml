@@ -193,6 +193,12 @@
       </exclusions>
     </dependency>
     <dependency>
+      <!-- Its exception has the status with which a receiver refused. -->
+      <groupId>io.opentelemetry</groupId>
+      <artifactId>opentelemetry-exporter-common</artifactId>
+      <version>${opentelemetry.version}</version>
+    </dependency>
+    <dependency>
       <groupId>io.opentelemetry</groupId>
       <artifactId>opentelemetry-exporter-sender-jdk</artifactId>
       <version>${opentelemetry.version}</version>
