@@ -6,13 +6,19 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.gson.JsonParser;
 import d2o.testing.Await;
 import d2o.testing.Certificates;
+import d2o.testing.Curl;
 import d2o.testing.EveryProtocol;
+import d2o.testing.Example;
 import d2o.testing.MockBackend;
+import d2o.testing.Programs;
 import d2o.testing.Protocol;
 import d2o.testing.RawConnection;
+import d2o.testing.Reply;
 import d2o.testing.Scrape;
+import d2o.testing.Scratch;
 import d2o.testing.TestServer;
 import d2o.testing.Unchecked;
+import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.security.cert.CertificateFactory;
 import java.security.cert.X509Certificate;
@@ -151,6 +157,33 @@ class MetricsTest {
             return scrape.value("d2o_event_loop_lag_seconds_bucket{le=\"0.1\"}")
                     < scrape.value("d2o_event_loop_lag_seconds_count");
         });
+    }
+
+    @Test
+    void theGatewayExampleKeepsItsMetricsFromThePublic() {
+        try (var app = MockBackend.answering("HTTP/1.1 200 OK\r\ncontent-length: 3\r\n\r\napp");
+                var folder = Scratch.create();
+                var server = Example.named("gateway")
+                        .replacing("listen: 8080", "listen: {host: 127.0.0.1, port: 8080}")
+                        .replacing("port: 9100", "port: 0")
+                        .replacing("/dev/stdout", folder.resolve("access.log"))
+                        .replacing("127.0.0.1:3001", "127.0.0.1:" + Programs.freePort())
+                        .replacing("127.0.0.1:3002", "127.0.0.1:" + app.port())
+                        .start()) {
+            Reply outside = server.get(HTTP1, "/metrics", "-H", "host: localhost:9100");
+            assertThat(outside.body()).isEqualTo("app");
+            Await.until(
+                    "the log",
+                    () -> Files.readString(folder.resolve("access.log")).endsWith("\n"));
+            var line = JsonParser.parseString(Unchecked.get(() -> Files.readString(folder.resolve("access.log"))))
+                    .getAsJsonObject();
+            assertThat(line.get("id").getAsString()).isEqualTo(outside.header("x-request-id"));
+            assertThat(line.get("backend").getAsString()).isEqualTo(app.url(""));
+            int inside = ((InetSocketAddress) server.server().addresses().getLast()).getPort();
+            assertThat(Curl.get(HTTP1, "http://127.0.0.1:" + inside + "/metrics")
+                            .body())
+                    .contains("d2o_upstream_backend_up");
+        }
     }
 
     @Test
