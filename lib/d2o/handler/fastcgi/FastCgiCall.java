@@ -91,7 +91,7 @@ final class FastCgiCall implements Fetcher.Call, Pipe.Source {
         } catch (ProtocolException e) {
             fail(503, "invalid response", String.valueOf(e.getMessage()));
         }
-        watch();
+        updateTimer();
     }
 
     void onWritabilityChanged() {
@@ -109,10 +109,10 @@ final class FastCgiCall implements Fetcher.Call, Pipe.Source {
     }
 
     /** Runs the timer while it is the application that is being waited for. */
-    void watch() {
+    void updateTimer() {
         if (state == State.DONE || state == State.DISCARDING || connection == null) return;
         boolean waitsForClient = !connection.channel().config().isAutoRead()
-                || requireNonNull(upload).isStarved();
+                || requireNonNull(upload).waitsForProducer();
         if (waitsForClient) deadline.stop();
         else deadline.restart(backend.ioTimeout());
     }
@@ -135,7 +135,7 @@ final class FastCgiCall implements Fetcher.Call, Pipe.Source {
     @Override
     public void demand() {
         setReading(true);
-        watch();
+        updateTimer();
     }
 
     @Override

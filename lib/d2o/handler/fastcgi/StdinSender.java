@@ -36,7 +36,7 @@ final class StdinSender implements Pump.Sink {
     }
 
     /** Whether it is the client, and not the application, that is being waited for. */
-    boolean isStarved() {
+    boolean waitsForProducer() {
         return !complete && isReady();
     }
 
@@ -58,7 +58,7 @@ final class StdinSender implements Pump.Sink {
     @Override
     public void onPause() {
         channel.flush();
-        call.watch();
+        call.updateTimer();
     }
 
     @Override
