@@ -12,12 +12,13 @@ import d2o.testing.TestServer;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/** A server that passes every request to the upstream {@code app}, and has a status page. */
+/** A server that passes every request to the upstream {@code app}, and has a status page and metrics. */
 final class Gateway implements AutoCloseable {
     private static final String PATHS = """
             /: {proxy.reverse.url: "upstream://app"}
             /hasty: {proxy.reverse.url: "upstream://app", proxy.timeout.first_byte: 500, proxy.websocket.timeout: 50}
             /status: {status: ON}
+            /metrics: {metrics: ON}
             """;
 
     final TestServer server;

@@ -68,6 +68,37 @@ class HealthTest {
     }
 
     @Test
+    void metricsCountEachTryOverAReloadAndForgetABackendThatIsGone() {
+        String rules = ", retry: {on: [error, 503]}, ejection: {failures: 2, time: 600}}";
+        try (var gateway = Gateway.to("{backends: [%s, %s]" + rules, a, b)) {
+            a.fault = Fault.CLOSES;
+            gateway.get("/");
+            gateway.reload("{backends: [%s, %s]" + rules, a, b);
+            a.fault = Fault.NONE;
+            a.status = 503;
+            gateway.get("/");
+            assertThat(gateway.get("/metrics")
+                            .body()
+                            .lines()
+                            .filter(line -> line.matches("d2o_upstream_(?!.*_bucket).*")))
+                    .contains(
+                            sample("tries_total", a, "result=\"error\",", "1.0"),
+                            sample("tries_total", a, "result=\"5xx\",", "1.0"),
+                            sample("tries_total", b, "result=\"2xx\",", "2.0"),
+                            sample("failures_total", a, "", "2.0"),
+                            sample("backend_up", a, "", "0.0"),
+                            sample("backend_up", b, "", "1.0"),
+                            sample("open_requests", b, "", "0.0"),
+                            sample("response_seconds_count", b, "", "2"),
+                            "d2o_upstream_retries_total{upstream=\"app\"} 2.0");
+            gateway.reload("[%s]", b);
+            assertThat(gateway.get("/metrics").body())
+                    .contains('"' + b.url() + '"')
+                    .doesNotContain('"' + a.url() + '"');
+        }
+    }
+
+    @Test
     void aSuccessBetweenFailuresStartsTheCountAgain() {
         try (var gateway = Gateway.to("{backends: [%s], ejection: {failures: 2}}", a)) {
             for (int status : List.of(500, 404, 500)) {
@@ -241,6 +272,10 @@ class HealthTest {
             a.probeAnswers.release();
             Await.until("the next probe", () -> a.probes.get() > seen);
         }
+    }
+
+    private static String sample(String name, NamedBackend backend, String result, String value) {
+        return "d2o_upstream_%s{backend=\"%s\",%supstream=\"app\"} %s".formatted(name, backend.url(), result, value);
     }
 
     private long probesOf(String path) {
