@@ -19,7 +19,7 @@ public final class Cache implements Scenario {
             keepalive_requests 1000000000;
             add_header cache-control "public, max-age=3600";
             set $filler "%s";
-            location ~ ^/(\\d{8})$ { return 200 "$1$filler$filler"; }
+            location ~ ^/(\\d+)$ { return 200 "$1$filler$filler"; }
             """.formatted("x".repeat((BODY_BYTES - 8) / 2));
 
     private static final String CONFIG = """
