@@ -240,13 +240,13 @@ public final class Server implements AutoCloseable {
     }
 
     private static IoTransport available(IoTransport wanted, ErrorLog log) {
-        Throwable obstacle = wanted.unavailability();
-        if (obstacle == null) return wanted;
+        Throwable unavailability = wanted.unavailability();
+        if (unavailability == null) return wanted;
         IoTransport used = wanted == IoTransport.IO_URING && IoTransport.EPOLL.unavailability() == null
                 ? IoTransport.EPOLL
                 : IoTransport.NIO;
         String reason =
-                String.valueOf(obstacle.getMessage()).lines().findFirst().orElse("");
+                String.valueOf(unavailability.getMessage()).lines().findFirst().orElse("");
         log.log("%s is not available (%s); using %s".formatted(name(wanted), reason, name(used)));
         return used;
     }
