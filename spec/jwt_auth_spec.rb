@@ -123,6 +123,27 @@ describe JWTAuth do
     later(3700) { _(present(token).status).must_equal 503 }
   end
 
+  it "lets no requests pile up behind a provider that is down" do
+    present(key.sign(claims))
+    published.clear
+    stranger = key.sign(claims, kid: "new")
+    capture_io do
+      later(10) { present(stranger) }
+      asked, answer = Array.new(2) { H2O::Channel.new }
+      stub_http_request("https://id.test/jwks") do
+        asked.push(true)
+        answer.shift
+      end
+      later(20) do
+        waiting = start_request(app, headers: { "authorization" => "Bearer #{stranger}" })
+        asked.shift
+        _(present(stranger).status).must_equal 401
+        answer.push([503, {}, []])
+        _(waiting.status).must_equal 401
+      end
+    end
+  end
+
   it "answers 503 while it has no keys, and says why" do
     stub_http_request("https://id.test/jwks") { [200, {}, ["<html>"]] }
     response = present(key.sign(claims))

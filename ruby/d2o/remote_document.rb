@@ -41,8 +41,9 @@ module H2O
       age < FRESH_SECONDS || (age < USABLE_SECONDS && @lock.locked?) ? @copy.value : latest
     end
 
-    # The value as it is now, unless the provider was asked a moment ago.
+    # The value as it is now, unless the provider was asked a moment ago. While it is down, only one request waits.
     def latest
+      return @copy.value if @failing && @lock.locked? && usable?
       @lock.synchronize { fetch if due? }
       usable? ? @copy.value : raise(Unavailable, @problem)
     end
@@ -58,7 +59,9 @@ module H2O
       status, text = RemoteDocument.download(@url)
       raise Unavailable, "#{@url}: the status is #{status}" unless status == 200
       @copy = Copy.new(text, text == @copy&.text ? @copy.value : @parser.call(text), now)
+      @failing = false
     rescue Unavailable, ArgumentError => e
+      @failing = true
       @problem = e.is_a?(Unavailable) ? e.message : "#{@url}: #{e.message}"
       $stderr.puts "#{@problem}; the last copy stays in use" if usable? # rubocop:disable Style/StderrPuts
     ensure

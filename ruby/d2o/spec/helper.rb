@@ -44,8 +44,8 @@ module H2O
       end
 
       # Starts a whole config for this spec, with stubs for its backends.
-      def load_config(path)
-        Native::SpecConfig.load(File.path(path), Stubs.current.backends).tap { (@loaded_configs ||= []) << _1 }
+      def load_config(path, env: {})
+        Native::SpecConfig.load(File.path(path), env, Stubs.current.backends).tap { (@loaded_configs ||= []) << _1 }
       end
 
       def stub_http_request(pattern = //, app = nil, &block)

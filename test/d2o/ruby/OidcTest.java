@@ -15,6 +15,7 @@ import org.junit.jupiter.api.Test;
 class OidcTest {
     /** The provider ends a session whose refresh token is used twice, so each round of requests tests that too. */
     private static final String PAGE = """
+            <link rel="icon" href="data:,">
             <script type="module">
               const ask = async () => (await fetch("/who", { headers: { "x-email": "root" } })).text();
               const names = new Set(), emails = new Set();

@@ -84,7 +84,10 @@ final class HeaderEdits {
     }
 
     private boolean isEdited(CharSequence name) {
-        return names.stream().anyMatch(edited -> FieldNames.alike(name, edited));
+        for (String edited : names) {
+            if (FieldNames.alike(name, edited)) return true;
+        }
+        return false;
     }
 
     private void add(ThreadContext context, IRubyObject key, IRubyObject value) {

@@ -8,6 +8,8 @@ import d2o.loop.Platform;
 import d2o.ruby.fiber.FiberPool;
 import d2o.ruby.spec.LoadedConfig;
 import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
 import org.jruby.RubyClass;
 import org.jruby.RubyObject;
 import org.jruby.anno.JRubyMethod;
@@ -38,18 +40,23 @@ public final class SpecConfig extends RubyObject {
 
     /** @param backends the Rack app that answers in place of every backend */
     @JRubyMethod(meta = true)
-    public static IRubyObject load(ThreadContext context, IRubyObject type, IRubyObject path, IRubyObject backends) {
+    public static IRubyObject load(
+            ThreadContext context, IRubyObject type, IRubyObject path, IRubyObject env, IRubyObject backends) {
         var dialect = (LoadedConfig.Dialect) type.getInternalVariables().getInternalVariable(DIALECT);
         FiberPool fibers = FiberPool.of(context);
         Platform platform = fibers.home().platform();
         Handler stubs = SpecRequest.handlerOf(context, backends);
         Path file = Path.of(path.toString());
+        Map<String, String> environment = new HashMap<>();
+        env.convertToHash()
+                .visitAll(context, (_, _, name, value, _) -> environment.put(name.toString(), value.toString()));
         try {
             return fibers.offload()
                     .run(
                             context,
                             "the loading of a config",
-                            _ -> new SpecConfig((RubyClass) type, new LoadedConfig(file, dialect, platform, stubs)));
+                            _ -> new SpecConfig(
+                                    (RubyClass) type, new LoadedConfig(file, environment, dialect, platform, stubs)));
         } catch (ConfigError e) {
             throw runtimeError(context, e.report());
         }

@@ -29,6 +29,7 @@ import d2o.ruby.fiber.Watchdog;
 import d2o.ruby.rack.RackBridge;
 import d2o.ruby.rack.RackDialect;
 import d2o.ruby.redis.RedisLibrary;
+import d2o.ruby.spec.LoadedConfig;
 import d2o.ruby.store.StoreLibrary;
 import d2o.ruby.strings.MixedEncodings;
 import d2o.ruby.telemetry.MetricsLibrary;
@@ -278,6 +279,9 @@ public final class Interpreters implements Service, StatusReporter, Collector {
 
     Interpreter boot(Concurrency concurrency, Loop home) {
         Ruby runtime = Interpreter.newRuntime();
+        // Not through ENV's own methods, which would change the process too.
+        global.get(LoadedConfig.ENVIRONMENT)
+                .forEach((name, value) -> runtime.getENV().fastASet(runtime.newString(name), runtime.newString(value)));
         if (concurrency == Concurrency.TAKING_TURNS) MixedEncodings.allowIn(runtime);
         return equip(runtime, concurrency, home);
     }

@@ -7,6 +7,7 @@ import d2o.config.yaml.ConfigFile;
 import d2o.core.CoreSettings;
 import d2o.core.Handler;
 import d2o.core.Router;
+import d2o.core.Setting;
 import d2o.core.Site;
 import d2o.http.Authority;
 import d2o.http.Request;
@@ -16,6 +17,7 @@ import d2o.loop.Platform;
 import d2o.os.Privileges;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
@@ -32,13 +34,17 @@ public final class LoadedConfig implements AutoCloseable {
      */
     public record Dialect(List<Feature> features, BiFunction<Site, Integer, Router> routers) {}
 
+    /** What a spec adds to the {@code ENV} of its config's scripts. */
+    public static final Setting<Map<String, String>> ENVIRONMENT = Setting.withDefault(Map.of());
+
     private final Dialect dialect;
     private final Site site;
 
     /** Throws a {@code ConfigError}. {@code stubs} answers in place of every backend. */
-    public LoadedConfig(Path file, Dialect dialect, Platform platform, Handler stubs) {
+    public LoadedConfig(Path file, Map<String, String> environment, Dialect dialect, Platform platform, Handler stubs) {
         this.dialect = dialect;
         Scope global = new Scope(dialect.features());
+        global.set(ENVIRONMENT, environment);
         global.set(Client.STAND_IN, Optional.of(origin -> new StubbedBackend(origin, stubs)));
         global.set(CoreSettings.EMIT_REQUEST_ERRORS, false); // The spec gets them with the response.
         this.site = ConfigFile.load(file, global, Privileges.OWN).build();
