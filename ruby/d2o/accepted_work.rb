@@ -50,6 +50,17 @@ module H2O
         end
       end
 
+      # A reactor waits here for its next event.
+      module Selects
+        def select(read, write = nil, error = nil, timeout = nil)
+          AcceptedWork.selecting(timeout.nil?)
+          super
+        ensure
+          AcceptedWork.selecting(false)
+        end
+      end
+
+      Native.patch IO.singleton_class, Selects
       Native.patch Thread, NewThreads
       Native.patch Thread.singleton_class, StartedThreads
       [Queue, SizedQueue].each { Native.patch _1, Pushes }

@@ -42,6 +42,21 @@ public interface Transport {
         return null;
     }
 
+    /** Whether this protocol can give its whole connection to a handler. */
+    default boolean canHijack() {
+        return false;
+    }
+
+    /**
+     * Makes the next response an upgraded stream, whatever its status and whatever the request asked for, and returns
+     * the incoming half. The caller owns it. Null if it is too late.
+     *
+     * @param sendsHead false to send only the response's body, which then starts with a head of its own
+     */
+    default @Nullable Body hijack(boolean sendsHead) {
+        return null;
+    }
+
     /**
      * An upgraded stream does not finish by itself. {@code closeNotice} ends it in its own protocol, when its connection
      * is told to close or it is aborted.

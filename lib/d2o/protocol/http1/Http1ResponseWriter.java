@@ -41,6 +41,7 @@ final class Http1ResponseWriter implements Pump.Sink, ChannelFutureListener {
     private long declaredLength;
     private int headBytes;
     private int leadingZeros;
+    private int bytesToSkip;
     private boolean allQueued;
 
     Http1ResponseWriter(Http1Session session, Exchange exchange, Delimiter delimiter) {
@@ -86,6 +87,13 @@ final class Http1ResponseWriter implements Pump.Sink, ChannelFutureListener {
             pump = new Pump(body, this);
             pump.run();
         }
+    }
+
+    /** As {@link #start}, for a body that starts with a head of its own. */
+    void startWithoutHead(Body body, int sentAhead) {
+        bytesToSkip = sentAhead;
+        pump = new Pump(body, this);
+        pump.run();
     }
 
     /** Whether the response needs nothing more from its handler. */
@@ -135,7 +143,9 @@ final class Http1ResponseWriter implements Pump.Sink, ChannelFutureListener {
         leadingZeros = 0;
         exchange.outcome().countSent(size);
         if (delimiter != Delimiter.LAST_CHUNK) {
-            session.write(chunk);
+            int skipped = Math.min(size, bytesToSkip);
+            bytesToSkip -= skipped;
+            session.write(chunk.skipBytes(skipped));
         } else if (size <= MAX_COPIED_BYTES) {
             ByteBuf sizeLine = Http1Encoder.chunkSize(channel.alloc().ioBuffer(size + 8), size);
             session.write(Http1Encoder.endLine(join(sizeLine, chunk)));

@@ -42,6 +42,8 @@ final class Http1Transport implements Transport {
     private boolean awaitsContinue;
     private boolean persistent;
     private boolean upgraded;
+    private boolean hijacked;
+    private boolean omitsHead;
     private boolean refused;
 
     Http1Transport(Http1Session session, Http1RequestHead head, long index, long beganAt) {
@@ -209,12 +211,14 @@ final class Http1Transport implements Transport {
     @Override
     public void send(Response response) {
         int status = response.status();
-        upgraded =
-                status == 101 || (status / 100 == 2 && head.request().method().equals("CONNECT"));
+        upgraded = hijacked
+                || status == 101
+                || (status / 100 == 2 && head.request().method().equals("CONNECT"));
         Delimiter delimiter = delimiter(response);
         persistent = persistent && delimiter != Delimiter.CLOSE && mayPersistAfter(response);
         writer = new Http1ResponseWriter(session, exchange, delimiter);
-        writer.start(response, connectionOption(status), takeHeadBytesAhead());
+        if (omitsHead && status == 101) writer.startWithoutHead(response.body(), takeHeadBytesAhead());
+        else writer.start(response, connectionOption(status), takeHeadBytesAhead());
         if (upgraded) session.advanceSoon();
         else if (upgradedStream != null) upgradedStream.end(null);
     }
@@ -233,7 +237,26 @@ final class Http1Transport implements Transport {
 
     @Override
     public @Nullable Body takeUpgradedStream() {
-        if (!head.upgradable() || upgradedStream != null || writer != null || exchange.isEnded()) return null;
+        return head.upgradable() ? openUpgradedStream() : null;
+    }
+
+    @Override
+    public boolean canHijack() {
+        return true;
+    }
+
+    @Override
+    public @Nullable Body hijack(boolean sendsHead) {
+        Body stream = openUpgradedStream();
+        if (stream != null) {
+            hijacked = true;
+            omitsHead = !sendsHead;
+        }
+        return stream;
+    }
+
+    private @Nullable Body openUpgradedStream() {
+        if (upgradedStream != null || writer != null || exchange.isEnded()) return null;
         upgradedStream = new Pipe(Body.UNKNOWN_LENGTH, new Pipe.Source() {
             @Override
             public void demand() {
@@ -299,7 +322,8 @@ final class Http1Transport implements Transport {
     }
 
     private @Nullable CharSequence connectionOption(int status) {
-        if (upgraded) return status == 101 ? HttpHeaderValues.UPGRADE : null;
+        if (status == 101) return HttpHeaderValues.UPGRADE;
+        if (upgraded && !hijacked) return null;
         if (!persistent) return HttpHeaderValues.CLOSE;
         return head.request().version() == Version.HTTP_1_0 ? HttpHeaderValues.KEEP_ALIVE : null;
     }

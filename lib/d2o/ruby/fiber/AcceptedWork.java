@@ -103,6 +103,13 @@ public final class AcceptedWork {
             return context.nil;
         }
 
+        @JRubyMethod(meta = true)
+        public static IRubyObject selecting(ThreadContext context, IRubyObject self, IRubyObject forever) {
+            TaskActivity activity = TaskActivity.current(context);
+            if (activity != null) activity.setSelecting(forever.isTrue());
+            return context.nil;
+        }
+
         private static QueueUse useOf(ThreadContext context, IRubyObject object) {
             Queue queue = (Queue) object;
             if (queue.getInternalVariable(KEY) instanceof QueueUse known) return known;

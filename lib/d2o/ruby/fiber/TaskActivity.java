@@ -21,6 +21,12 @@ final class TaskActivity {
     private volatile boolean waiting;
     private volatile boolean hasItem;
 
+    /** Whether it has found its queue empty since it last took an item. */
+    private volatile boolean drained;
+
+    /** Whether it is in an {@code IO.select} that has no timeout. */
+    private volatile boolean selecting;
+
     TaskActivity(boolean startedForRequest) {
         this.startedForRequest = startedForRequest;
     }
@@ -55,11 +61,13 @@ final class TaskActivity {
         queue.markConsumed();
         source = queue;
         waiting = waits;
+        drained = true;
         hasItem = false;
     }
 
     void took(QueueUse queue) {
         queue.markTakenFrom();
+        drained = false;
         if (!startedForRequest && !hasItem && queue.carriesWork()) {
             source = queue;
             hasItem = true;
@@ -71,6 +79,10 @@ final class TaskActivity {
         waiting = false;
     }
 
+    void setSelecting(boolean selecting) {
+        this.selecting = selecting;
+    }
+
     /** The order of the checks is the order in which an item moves, so that it is seen in one place or the next. */
     boolean isBusy(@Nullable RubyThread runner) {
         QueueUse queue = source;
@@ -79,14 +91,20 @@ final class TaskActivity {
         if (waiting && thread != null && thread.getState() == Thread.State.RUNNABLE) return true;
         if (!startedForRequest) return hasItem;
         // A request may be the one to start a worker that lasts, which is idle between its items like any other.
-        boolean betweenItems = waiting && queue != null && queue.wasTakenFrom();
-        return !betweenItems && !(thread != null && awaitsSignal(thread));
+        if (queue != null && queue.wasTakenFrom() && (waiting || isIdleReactor(thread))) return false;
+        // The idle threads of a pool wait so. Whoever will signal for a request's sake is busy in their own right.
+        return !isInside(thread, ConditionVariable.class.getName());
     }
 
-    /** The idle threads of a pool wait so. Whoever will signal for a request's sake is busy in their own right. */
-    private static boolean awaitsSignal(Thread thread) {
-        return !thread.isVirtual()
+    /** A reactor, such as Action Cable's, empties its queue and then waits for its sockets or to be woken. */
+    private boolean isIdleReactor(@Nullable Thread thread) {
+        return drained && (selecting || isInside(thread, "org.nio4r.Selector"));
+    }
+
+    private static boolean isInside(@Nullable Thread thread, String className) {
+        return thread != null
+                && !thread.isVirtual()
                 && Stream.of(thread.getStackTrace())
-                        .anyMatch(frame -> frame.getClassName().equals(ConditionVariable.class.getName()));
+                        .anyMatch(frame -> frame.getClassName().equals(className));
     }
 }

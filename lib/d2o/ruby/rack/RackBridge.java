@@ -29,6 +29,7 @@ public final class RackBridge {
     final RubyClass appRequestClass;
     final RubyClass appStreamClass;
     final RubyClass webSocketClass;
+    final RubyClass hijackedIoClass;
     final RackEnv env;
     /** The Fibers that are waiting for a client to send its body. */
     final AtomicInteger onUploads = new AtomicInteger();
@@ -52,6 +53,7 @@ public final class RackBridge {
         appStreamClass = define(context, h2o, "AppInputStream", ResponseStream.class);
         rubyHalf = h2o.defineModuleUnder(context, "Native").defineMethods(context, AppRequest.class);
         webSocketClass = define(context, rubyHalf, "WebSocketPeer", WebSocketPeer.class);
+        hijackedIoClass = HijackedIo.define(context);
         context.runtime.getKernel().defineMethods(context, HttpRequests.class);
         context.runtime.getObject().setInternalVariable(KEY, this);
         context.runtime.getLoadService().require("d2o/rack");

@@ -63,6 +63,7 @@ public final class RackCall extends Job {
     private final App app;
     private final Exchange exchange;
     private final RequestSnapshot snapshot;
+    private final @Nullable RackHijack hijack;
     private volatile boolean exchangeEnded;
     private volatile boolean streamClosed;
 
@@ -83,6 +84,9 @@ public final class RackCall extends Job {
         this.app = app;
         this.exchange = exchange;
         this.snapshot = RequestSnapshot.of(exchange);
+        boolean hijackable = app.bridge().dialect() == RackDialect.RACK
+                && exchange.transport().canHijack();
+        this.hijack = hijackable ? new RackHijack(this) : null;
     }
 
     @Override
@@ -114,6 +118,7 @@ public final class RackCall extends Job {
             if (failed) return;
             failed = true;
             releaseExchange();
+            if (hijack != null) hijack.abort();
             if (streamingBody != null && streamingBody.abort(failure)) return;
             if (!answered && !exchange.isEnded()) exchange.fail(failure);
             else if (failure.side() != Failure.Side.CLIENT) exchange.logError(failure.detail());
@@ -157,6 +162,12 @@ public final class RackCall extends Job {
     @Nullable
     HeaderEdits headerEdits(ThreadContext context) {
         return bridge().env.headerEdits(context, this, requireNonNull(env));
+    }
+
+    /** Null where hijacking is not offered. */
+    @Nullable
+    RackHijack hijack() {
+        return hijack;
     }
 
     RackInput input() {

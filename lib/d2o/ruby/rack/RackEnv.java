@@ -57,6 +57,8 @@ final class RackEnv {
     private final RubyString earlyHints;
     private final RubyString responseFinished;
     private final RubyString uniqueId;
+    private final RubyString hijack;
+    private final RubyString canHijack;
     private final RubyString remainingDelegations;
     private final RubyString remainingReprocesses;
 
@@ -84,6 +86,8 @@ final class RackEnv {
         earlyHints = key("rack.early_hints");
         responseFinished = key("rack.response_finished");
         uniqueId = key("h2o.unique_id");
+        hijack = key("rack.hijack");
+        canHijack = key("rack.hijack?");
         remainingDelegations = key("h2o.remaining_delegations");
         remainingReprocesses = key("h2o.remaining_reprocesses");
     }
@@ -120,6 +124,11 @@ final class RackEnv {
         env.fastASet(earlyHints, new EarlyHints(call));
         env.fastASet(responseFinished, RubyArray.newEmptyArray(runtime));
         put(env, uniqueId, snapshot.uniqueId());
+        RackHijack offer = call.hijack();
+        if (offer != null) {
+            env.fastASet(canHijack, context.tru);
+            env.fastASet(hijack, offer.callable(context, env));
+        }
         env.fastASet(remainingDelegations, asFixnum(context, snapshot.delegationsLeft()));
         env.fastASet(remainingReprocesses, asFixnum(context, snapshot.reprocessesLeft()));
         if (request.hasBody() && call.bodyLength() < 0) call.bridge().measureLengthOnDemand(context, env);

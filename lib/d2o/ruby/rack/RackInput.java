@@ -96,7 +96,7 @@ public final class RackInput extends RubyObject {
     }
 
     /** Returns the size of the whole body. */
-    private long awaitEnd(ThreadContext context) {
+    long awaitEnd(ThreadContext context) {
         checkUsable(context);
         return awaitArrival(context, Long.MAX_VALUE);
     }

@@ -10,6 +10,7 @@ import d2o.http.Headers;
 import d2o.http.Response;
 import d2o.ruby.interop.Blocks;
 import d2o.ruby.interop.RubyStrings;
+import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.util.AsciiString;
 import java.util.Arrays;
 import java.util.regex.Pattern;
@@ -36,6 +37,8 @@ final class RackResponse {
     private final Headers headers = new Headers();
     private @Nullable Fallthrough fallthrough;
     private @Nullable IRubyObject webSocket;
+    private @Nullable IRubyObject hijacker;
+    private @Nullable IRubyObject upgrade;
     private long declaredLength = Body.UNKNOWN_LENGTH;
     private boolean lengthWasReceived;
 
@@ -53,7 +56,8 @@ final class RackResponse {
                 headers,
                 (name, value) -> add(context, RackHeaders.copy(name).toLowerCase(), value));
         if (this.status != SWITCHING) webSocket = null;
-        if (webSocket == null && (this.status < 200 || this.status > 999)) {
+        boolean switches = this.status == SWITCHING && (webSocket != null || hijacker != null);
+        if (!switches && (this.status < 200 || this.status > 999)) {
             throw argumentError(
                     context, "the status must be an Integer from 200 to 999, got " + status.inspect(context));
         }
@@ -74,6 +78,12 @@ final class RackResponse {
     }
 
     static void send(ThreadContext context, RackCall call, IRubyObject result) {
+        RackHijack hijack = call.hijack();
+        if (hijack != null && hijack.isTaken()) {
+            // The response means nothing, but middleware cleans up when its body is closed.
+            if (result instanceof RubyArray<?> parts && parts.size() == 3) close(context, parts.eltOk(2));
+            return;
+        }
         RubyArray<?> parts = triple(context, result);
         IRubyObject body = parts.eltOk(2);
         try {
@@ -96,6 +106,9 @@ final class RackResponse {
             fallthrough.add(context, name, value);
         } else if (name.startsWith("rack.")) {
             if (name.contentEquals("rack.websocket")) webSocket = value;
+            else if (name.contentEquals("rack.hijack") && !value.isNil()) hijacker = value;
+        } else if (name.contentEquals("upgrade")) {
+            upgrade = value;
         } else if (name.contentEquals("transfer-encoding")) {
             chunked = call.bridge().dialect() == RackDialect.RACK
                     && RubyStrings.octets(value).equalsIgnoreCase("chunked");
@@ -112,6 +125,8 @@ final class RackResponse {
         } else if (webSocket != null) {
             headers.add("upgrade", "websocket");
             WebSocketPeer.serve(context, call, webSocket, this::respond);
+        } else if (hijacker != null) {
+            hijack(context, hijacker);
         } else if (body instanceof ResponseStream stream) {
             FetchedResponse fetched = stream.claim(context);
             boolean head = call.request().isHead();
@@ -131,6 +146,19 @@ final class RackResponse {
             if (file == null) stream(context, body);
             else respondLater(file);
         }
+    }
+
+    /** The application frames and encodes what follows the head. */
+    private void hijack(ThreadContext context, IRubyObject application) {
+        RackHijack hijack = call.hijack();
+        if (hijack == null)
+            throw argumentError(context, "the header rack.hijack needs rack.app and HTTP/1; see rack.hijack?");
+        if (!application.respondsTo("call")) throw typeError(context, "the header rack.hijack must respond to call");
+        if (upgrade != null) RackHeaders.add(context, headers, HttpHeaderNames.UPGRADE, upgrade);
+        if (chunked) headers.add(HttpHeaderNames.TRANSFER_ENCODING, "chunked");
+        headers.set("x-compress-hint", "off");
+        long length = chunked || status == SWITCHING ? Body.UNKNOWN_LENGTH : declaredLength;
+        application.callMethod(context, "call", hijack.take(context, true, length, this::respond));
     }
 
     private byte[] concatenate(RubyArray<?> parts) {
