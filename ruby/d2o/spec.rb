@@ -25,7 +25,7 @@ module H2O
 
       # Evaluates a handler's source as the server would.
       def evaluate(&)
-        with_load_path_of_server { ConfigurationContext.evaluate(&) }.tap { @after_loading.call }
+        with_load_path_of_server { ConfigurationContext.evaluate(&) }.tap { @after_loading&.call }
       end
 
       # Empties H2O::Store and the cache.

@@ -23,7 +23,16 @@ import picocli.CommandLine.Spec;
         name = "d2o",
         description = "An HTTP server that you script in Ruby.",
         versionProvider = VersionReport.class,
-        subcommands = {ExplainCommand.class, ReloadCommand.class, SpecCommand.class},
+        subcommands = {
+            ExplainCommand.class,
+            ReloadCommand.class,
+            SpecCommand.class,
+            RackupCommand.class,
+            RubyCommand.Ruby.class,
+            RubyCommand.Gem.class,
+            RubyCommand.Bundle.class,
+            RubyCommand.Irb.class
+        },
         sortOptions = false,
         exitCodeOnInvalidInput = ExitCode.USAGE,
         exitCodeOnExecutionException = ExitCode.SOFTWARE)

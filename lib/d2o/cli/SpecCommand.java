@@ -22,7 +22,7 @@ import picocli.CommandLine.Parameters;
         sortOptions = false,
         exitCodeOnInvalidInput = ExitCode.USAGE,
         exitCodeOnExecutionException = ExitCode.SOFTWARE)
-final class SpecCommand implements Callable<Integer> {
+public final class SpecCommand implements Callable<Integer> {
     private static final int FAILED = 1;
 
     @Parameters(paramLabel = "FILE", description = "Specs, or folders to search for *_spec.rb (default: spec).")
@@ -49,6 +49,11 @@ final class SpecCommand implements Callable<Integer> {
             description = "Print this help.")
     boolean help;
 
+    /** What {@code load_config} understands, here and in {@code d2o irb}. */
+    public static LoadedConfig.Dialect dialect() {
+        return new LoadedConfig.Dialect(SpecFeatures.all(), PortRouting::router);
+    }
+
     @Override
     public Integer call() {
         List<String> options = new ArrayList<>();
@@ -56,8 +61,7 @@ final class SpecCommand implements Callable<Integer> {
         if (seed != null) options.add("--seed=" + seed);
         if (verbose) options.add("--verbose");
         try (var log = new StreamErrorLog(new FileOutputStream(FileDescriptor.err))) {
-            var dialect = new LoadedConfig.Dialect(SpecFeatures.all(), PortRouting::router);
-            return SpecRunner.run(paths, options, dialect, log) ? ExitCode.OK : FAILED;
+            return SpecRunner.run(paths, options, dialect(), log) ? ExitCode.OK : FAILED;
         }
     }
 }

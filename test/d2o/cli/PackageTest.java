@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import d2o.testing.Await;
 import d2o.testing.Curl;
 import d2o.testing.Example;
+import d2o.testing.GreetingGem;
 import d2o.testing.Launcher;
 import d2o.testing.Programs;
 import d2o.testing.Programs.Running;
@@ -85,6 +86,23 @@ class PackageTest {
     }
 
     @Test
+    void aPackageInstallsAGemThatItsHandlersFind() {
+        Path gem = GreetingGem.build(FOLDER, "1.0");
+        shell("mkdir -m 777 home");
+        Path config = FOLDER.write("gem.conf", """
+                listen: {host: 127.0.0.1, port: %d}
+                num-threads: 1
+                hosts: {default: {paths: {/: {mruby.handler: "require 'greeting'; ->(_) { [200, {}, [GREETING]] }"}}}}
+                """.formatted(port));
+        Programs.run(withHome("gem", "install", "--local", "" + gem)).orFail();
+        assertThat(FOLDER.resolve("home/.local/share/d2o/gems/gems/greeting-1.0"))
+                .isDirectory();
+        try (Running _ = start(withHome("-c", "" + config))) {
+            assertThat(get("/").body()).isEqualTo("hello from 1.0");
+        }
+    }
+
+    @Test
     void aCloneServesAndMakesTheCacheThatItsNextStartUses() throws IOException {
         Path caches = FOLDER.resolve("caches");
         Path loaded = FOLDER.resolve("loaded.log");
@@ -134,6 +152,16 @@ class PackageTest {
         command.environment().clear();
         command.environment()
                 .putAll(Map.of("PATH", "" + FOLDER.resolve("tools"), "JAVA_OPTS", "-XX:TieredStopAtLevel=1"));
+        return command;
+    }
+
+    /** The package with a JDK, for a user who has a home. */
+    private ProcessBuilder withHome(String... arguments) {
+        ProcessBuilder command = unprivileged("with jdk");
+        List<String> words = command.command();
+        words.subList(words.indexOf("-c"), words.size()).clear();
+        words.addAll(List.of(arguments));
+        command.environment().put("HOME", "" + FOLDER.resolve("home"));
         return command;
     }
 

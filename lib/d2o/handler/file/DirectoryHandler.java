@@ -40,7 +40,8 @@ final class DirectoryHandler implements Handler, StatBatch.Step {
         if (path.endsWith("/")) return trySendIndex(exchange, batch, name) || tryList(exchange, batch, name);
         if (!path.isEmpty()) {
             if (sender.trySend(exchange, batch, name, "")) return true;
-            if (batch.stat(name).kind() != Kind.DIRECTORY) return false;
+            // With neither an index nor a listing, a slash would lead to nothing of ours.
+            if ((indexNames.isEmpty() && !lists) || batch.stat(name).kind() != Kind.DIRECTORY) return false;
         }
         addSlash(exchange);
         return true;

@@ -19,7 +19,7 @@ import org.jruby.RubyString;
 /** One JRuby runtime, with its Fibers and its Rack bridge. */
 record Interpreter(Ruby runtime, FiberPool fibers, RackBridge bridge) {
     private static final String JAR = "uri:classloader:";
-    private static final String OWN_RUBY = JAR + "/ruby";
+    static final String OWN_RUBY = JAR + "/ruby";
 
     Interpreter {
         FramePatch.install(); // The runtime may be that of a JRuby program which embeds d2o.
@@ -37,6 +37,11 @@ record Interpreter(Ruby runtime, FiberPool fibers, RackBridge bridge) {
         config.setLoadPaths(List.of(OWN_RUBY));
         Ruby runtime = Ruby.newInstance(config);
         StandardChannel.install(runtime);
+        addHandlerLibraries(runtime);
+        return runtime;
+    }
+
+    static void addHandlerLibraries(Ruby runtime) {
         // A project's own library comes before a bundled one of the same name.
         runtime.getLoadService().addPaths("lib");
         // H2O_ROOT may name an H2O installation, whose libraries are for mruby; ours come first.
@@ -46,7 +51,6 @@ record Interpreter(Ruby runtime, FiberPool fibers, RackBridge bridge) {
                 .forEach(runtime.getLoadService()::addPaths);
         runtime.getLoadService().addPaths(".");
         runtime.getGlobalVariables().set("$H2O_ROOT", runtime.newString(rootOrJar(Installation.root())));
-        return runtime;
     }
 
     /** The jar holds a copy of the libraries: for a program that embeds d2o, and for a user who cannot enter its folder. */

@@ -17,6 +17,8 @@ import org.jruby.runtime.callsite.CacheEntry;
  * How d2o's Ruby changes a core method. A patch is a module that is written as for {@code prepend}, but is never
  * prepended: a library that later aliased the method would get the patch, whose {@code super} would call the library's
  * version again, for ever. So each method is replaced where it is, and {@code super} calls what was there before.
+ *
+ * <p>A patch passes keywords on with {@code **}. JRuby's {@code super} turns those of {@code ruby2_keywords} into a Hash.
  */
 public final class Patches {
     private Patches() {}
