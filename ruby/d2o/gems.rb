@@ -85,6 +85,12 @@ module H2O
 
     patch_kernel RequireGems
     patch_kernel RequireOffLoop
+
+    # A JRuby program that embeds d2o may have loaded them already.
     require "d2o/stock/rubygems" if defined?(::Gem)
+    require "d2o/stock/socket" if defined?(::BasicSocket)
+    require "d2o/stock/openssl" if defined?(::OpenSSL::Buffering)
+    require "d2o/compat/json" if defined?(::JSON::ParserError)
+    require "d2o/stock/json" if defined?(::JSON::Ext)
   end
 end

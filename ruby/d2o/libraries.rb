@@ -21,20 +21,6 @@ module H2O
 
     def acl(&) = AccessRules::List.for_handler(&)
   end
-
-  module Native
-    # Ruby autoloads through the main object's require. A script sees no wait there, so no other request may run.
-    module AtomicAutoload
-      FEATURES = %w[
-        d2o/cache d2o/options d2o/redis d2o/store d2o/upstream d2o/acl d2o/metrics d2o/span d2o/timer
-      ].freeze
-
-      private
-
-      def require(feature) = FEATURES.include?(feature) ? Native.atomically { super } : super
-    end
-  end
 end
 
 Object.include H2O::ACL
-TOPLEVEL_BINDING.receiver.extend H2O::Native::AtomicAutoload

@@ -8,8 +8,9 @@ module H2O
       patch(type, Module.new do
         uses.each do |use, names|
           names.each do |name|
-            define_method(name) { |*args| Native.using_io(to_io, use, @rbuffer && !@rbuffer.empty?) { super(*args) } }
-            ruby2_keywords name
+            define_method(name) do |*args, **options|
+              Native.using_io(to_io, use, @rbuffer && !@rbuffer.empty?) { super(*args, **options) }
+            end
           end
         end
       end)

@@ -11,15 +11,14 @@ module H2O
 
     # File.new, and so File.open and Kernel#open.
     module FifoOpen
-      ruby2_keywords def initialize(*args) = Native.opening(args.first) { super(*args) }
+      def initialize(*args, **options) = Native.opening(args.first) { super(*args, **options) }
     end
     patch File, FifoOpen
 
     # What opens a file by itself.
     module WholeFiles
       %i[read binread readlines write binwrite].each do |name|
-        define_method(name) { |*args| Native.opening(args.first) { super(*args) } }
-        ruby2_keywords name
+        define_method(name) { |*args, **options| Native.opening(args.first) { super(*args, **options) } }
       end
     end
     patch IO.singleton_class, WholeFiles

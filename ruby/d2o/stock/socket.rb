@@ -28,10 +28,10 @@ module H2O
       def self.move(type, *names, &needed)
         Native.patch(type, Module.new do
           names.each do |name|
-            define_method(name) do |*args|
-              !needed || needed.call(args) ? Native.looking_up { super(*args) } : super(*args)
+            define_method(name) do |*args, **options|
+              next super(*args, **options) if needed && !needed.call(args)
+              Native.looking_up { super(*args, **options) }
             end
-            ruby2_keywords name
           end
         end)
       end
