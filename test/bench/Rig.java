@@ -6,6 +6,7 @@ import java.net.URI;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.function.IntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -16,8 +17,10 @@ public final class Rig {
     private final int serverCore;
     private final int loadCore;
     private final boolean quick;
+    private final Map<String, String> environment;
 
-    private Rig(int[] cores, boolean quick) {
+    private Rig(int[] cores, boolean quick, Map<String, String> environment) {
+        this.environment = environment;
         this.cores = cores;
         this.serverCore = cores[0];
         this.loadCore = cores[cores.length - 1];
@@ -29,7 +32,7 @@ public final class Rig {
         long self = ProcessHandle.current().pid();
         int[] cores = cores(ProcessStatus.field(self, "Cpus_allowed_list"));
         if (cores.length < 2 && !quick) throw new IllegalStateException("a measurement needs two cores");
-        var rig = new Rig(cores, quick);
+        var rig = new Rig(cores, quick, Map.of());
         Programs.run("taskset", "--all-tasks", "--pid", "--cpu-list", "" + rig.loadCore, "" + self)
                 .orFail();
         return rig;
@@ -42,6 +45,11 @@ public final class Rig {
                 .flatMapToInt(ends ->
                         IntStream.rangeClosed(Integer.parseInt(ends[0]), Integer.parseInt(ends[ends.length - 1])))
                 .toArray();
+    }
+
+    /** The same cores, for servers that need these variables. */
+    public Rig with(Map<String, String> variables) {
+        return new Rig(cores, quick, variables);
     }
 
     /** Chooses between a scenario's real size and its size under {@code --quick}. */
@@ -128,6 +136,7 @@ public final class Rig {
         String list = Arrays.stream(cores, 0, count).mapToObj(Integer::toString).collect(Collectors.joining(","));
         var command = new ProcessBuilder("taskset", "--cpu-list", list);
         command.command().addAll(words);
+        command.environment().putAll(environment);
         return command;
     }
 

@@ -1,0 +1,2 @@
+production:
+  adapter: async
