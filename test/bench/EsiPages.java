@@ -1,10 +1,12 @@
 package bench;
 
 import d2o.testing.Curl;
-import d2o.testing.Example;
+import d2o.testing.Launcher;
 import d2o.testing.Nginx;
 import d2o.testing.Protocol;
 import d2o.testing.Scratch;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.util.List;
 import java.util.stream.Collectors;
 
@@ -36,7 +38,7 @@ public final class EsiPages implements AutoCloseable {
                   /:
                     mruby.handler: |
                       require "esi.rb"
-                      %s
+                      ESI.new(H2O.next)
                     cache: ON
                     proxy.reverse.url: %s
             """;
@@ -60,19 +62,13 @@ public final class EsiPages implements AutoCloseable {
     }
 
     public Subject d2o(Rig rig) {
-        return d2o(rig, "ESI.new(H2O.next)");
-    }
-
-    /** @param handler one line of Ruby */
-    public Subject d2o(Rig rig, String handler) {
-        return rig.d2o(CONFIG.formatted(handler, origin.url("/")));
+        return rig.d2o(CONFIG.formatted(origin.url("/")));
     }
 
     /** With the recipe from the manual in place of {@code esi.rb}. */
-    public Subject d2oWithOwnScript(Rig rig) {
-        String recipe =
-                Example.named("own-includes").replacing("9000", origin.port()).yaml();
-        return rig.d2o(recipe.substring(recipe.indexOf("hosts:")));
+    public Subject d2oWithOwnScript(Rig rig) throws IOException {
+        String recipe = Files.readString(Launcher.HOME.resolve("conf/examples/own-includes.conf"));
+        return rig.d2o(recipe.substring(recipe.indexOf("hosts:")).replace("9000", "" + origin.port()));
     }
 
     public Varnish varnish(Rig rig) {

@@ -5,6 +5,7 @@ import bench.EsiPages;
 import bench.Report;
 import bench.Rig;
 import bench.Scenario;
+import java.io.IOException;
 
 public final class EsiScript implements Scenario {
     @Override
@@ -13,7 +14,7 @@ public final class EsiScript implements Scenario {
     }
 
     @Override
-    public void run(Rig rig, Report report) {
+    public void run(Rig rig, Report report) throws IOException {
         try (var pages = new EsiPages();
                 var d2o = pages.d2oWithOwnScript(rig);
                 var varnish = pages.varnish(rig)) {
