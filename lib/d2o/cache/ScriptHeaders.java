@@ -2,6 +2,7 @@ package d2o.cache;
 
 import d2o.http.FieldNames;
 import d2o.http.Headers;
+import io.netty.util.AsciiString;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -32,7 +33,8 @@ final class ScriptHeaders {
         if (current == fromClient && names.isEmpty()) return chosen;
         for (int i = 0; i < current.size(); i++) {
             CharSequence name = current.name(i);
-            if (isNeverInKey(name)) continue;
+            // ESI sets the second on each of its requests, and every key has it already.
+            if (isNeverInKey(name) || Headers.same(name, "surrogate-capability")) continue;
             if (!isKnown(name)) {
                 if (current == fromClient || isAsSent(name, current, fromClient)) continue;
                 remember(name);
@@ -51,6 +53,8 @@ final class ScriptHeaders {
 
     /** A Rack env joins the lines of a field, which changes nothing. */
     private static boolean isAsSent(CharSequence name, Headers current, Headers fromClient) {
+        CharSequence sole = current.sole(name);
+        if (sole != null && AsciiString.contentEquals(sole, fromClient.sole(name))) return true;
         List<String> now = current.getAll(name);
         List<String> sent = fromClient.getAll(name);
         if (now.equals(sent)) return true;

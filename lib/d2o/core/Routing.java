@@ -179,6 +179,8 @@ public final class Routing {
     }
 
     private boolean staysOnHost(Request from, Request to) {
-        return !remote && host.urlOf(from).authority().equals(Authority.parse(to.authority()));
+        if (remote) return false;
+        return from.authority().equals(to.authority())
+                || host.urlOf(from).authority().equals(Authority.parse(to.authority()));
     }
 }

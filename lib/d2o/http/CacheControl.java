@@ -7,6 +7,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -28,6 +29,9 @@ public final class CacheControl {
 
     private static final Pattern DICTIONARY_MEMBER = Pattern.compile("[a-z*][a-z0-9_.*-]*+(=\\S.*|;.*)?");
 
+    private static final Field GENERAL = new Field(CACHE_CONTROL, CacheControl::parse);
+    private static final Field SURROGATE = new Field("surrogate-control", CacheControl::parseForSurrogate);
+
     /** A directive without an argument has an empty one. */
     private final Map<String, String> arguments;
 
@@ -36,7 +40,7 @@ public final class CacheControl {
     }
 
     public static CacheControl of(Headers headers) {
-        return headers.contains(CACHE_CONTROL) ? parse(items(headers, CACHE_CONTROL)) : NONE;
+        return GENERAL.read(headers);
     }
 
     /** {@code CDN-Cache-Control} (RFC 9213). It is empty unless it is a well-formed structured field. */
@@ -54,9 +58,12 @@ public final class CacheControl {
 
     /** The directives of {@code Surrogate-Control} that apply here: first those that name us, then those for all. */
     public static CacheControl forSurrogate(Headers headers) {
-        if (!headers.contains("surrogate-control")) return NONE;
+        return SURROGATE.read(headers);
+    }
+
+    private static CacheControl parseForSurrogate(List<String> items) {
         List<String> directives = new ArrayList<>();
-        for (String item : items(headers, "surrogate-control")) {
+        for (String item : items) {
             List<String> parts = split(item, ';');
             if (parts.size() == 1) directives.add(parts.getFirst());
             else if (parts.size() == 2 && parts.getLast().equalsIgnoreCase(SURROGATE_NAME)) {
@@ -154,5 +161,39 @@ public final class CacheControl {
     private static String unquote(String text) {
         boolean quoted = text.startsWith("\"") && closingQuote(text, 0) == text.length() - 1;
         return quoted ? text.substring(1, text.length() - 1).replaceAll("\\\\(.)", "$1") : text;
+    }
+
+    /** Reads one field, and remembers the last few values, as a site sends the same ones over and over. */
+    private static final class Field {
+        private static final int SLOTS = 64;
+        private static final int MAX_REMEMBERED_LENGTH = 200;
+
+        private record Parsed(String line, CacheControl control) {}
+
+        private final CharSequence name;
+        private final Function<List<String>, CacheControl> parser;
+
+        /** Its entries are immutable, so threads may race for it. */
+        private final @Nullable Parsed[] recent = new Parsed[SLOTS];
+
+        Field(CharSequence name, Function<List<String>, CacheControl> parser) {
+            this.name = name;
+            this.parser = parser;
+        }
+
+        CacheControl read(Headers headers) {
+            CharSequence sole = headers.sole(name);
+            if (sole == null || sole.length() > MAX_REMEMBERED_LENGTH) {
+                return headers.contains(name) ? parser.apply(items(headers, name)) : NONE;
+            }
+            String line = sole.toString();
+            int slot = line.hashCode() & (SLOTS - 1);
+            Parsed parsed = recent[slot];
+            if (parsed == null || !parsed.line().equals(line)) {
+                parsed = new Parsed(line, parser.apply(split(line, ',')));
+                recent[slot] = parsed;
+            }
+            return parsed.control();
+        }
     }
 }

@@ -103,6 +103,16 @@ public final class Headers {
         return index < 0 ? null : value(index).toString();
     }
 
+    /** The value of a field that has just one line, without a copy. Null if it has none, or several. */
+    public @Nullable CharSequence sole(CharSequence name) {
+        int first = indexOf(name);
+        if (first < 0) return null;
+        for (int i = first + 1; i < size; i++) {
+            if (same(name(i), name)) return null;
+        }
+        return value(first);
+    }
+
     public List<String> getAll(CharSequence name) {
         List<String> values = new ArrayList<>(1);
         for (int i = 0; i < size; i++) {

@@ -95,6 +95,8 @@ final class Renderer {
 
     /** The nodes as one part, which fails with the first of them that does. */
     private CompletableFuture<List<byte[]>> whole(List<Node> nodes, Document document) {
+        if (nodes.size() == 1 && nodes.getFirst() instanceof Node.Text(byte[] text))
+            return completedFuture(List.of(text));
         List<CompletableFuture<List<byte[]>>> parts = new ArrayList<>(nodes.size());
         for (Node node : nodes) render(node, document, parts::add);
         if (parts.size() == 1) return parts.getFirst();
@@ -147,7 +149,11 @@ final class Renderer {
         CompletableFuture<List<byte[]>> part;
         try {
             Source source = admit(reference, parent);
-            part = fetch(source).thenCompose(fragment -> nest(fragment, source, parent));
+            CompletableFuture<Fragment> fetched = fetch(source);
+            part = hasSucceeded(fetched)
+                    ? nest(fetched.resultNow(), source, parent)
+                    : fetched.thenCompose(fragment -> nest(fragment, source, parent));
+            if (hasSucceeded(part)) return part;
         } catch (EsiException e) {
             part = failedFuture(e);
         }
@@ -155,6 +161,11 @@ final class Renderer {
                 causeOf(failure) instanceof EsiException cause
                         ? new EsiException("cannot include " + quote(reference.text()) + ": " + cause.getMessage())
                         : failure));
+    }
+
+    /** A hit is there at once, and is spared the cost of a callback. */
+    private static boolean hasSucceeded(CompletableFuture<?> future) {
+        return future.isDone() && !future.isCompletedExceptionally();
     }
 
     private Source admit(Reference reference, Document parent) {
