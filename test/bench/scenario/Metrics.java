@@ -33,15 +33,13 @@ public final class Metrics implements Scenario {
         try (var nginx = Nginx.start("keepalive_requests 1000000000; return 200 hello;");
                 var with = rig.d2o(CONFIG.formatted(nginx.url("/"), "ON"));
                 var without = rig.d2o(CONFIG.formatted(nginx.url("/"), "OFF"))) {
-            scrape(with);
+            if (!scrape(with).contains("d2o_build_info")) throw new IllegalStateException("no metrics:\n" + with.log());
             with.warmUp(Load.HTTP1, "/", rig.size(30, 1));
             without.warmUp(Load.HTTP1, "/", rig.size(30, 1));
             double[] on = new double[rig.size(9, 1)];
             double[] off = new double[on.length];
             for (int round = 0; round < on.length; round++) {
-                var scraped = CompletableFuture.runAsync(() -> scrape(with));
                 on[round] = rate(with);
-                scraped.join();
                 off[round] = rate(without);
             }
             report.note("HTTP/1.1, %d rounds of %d s", on.length, ROUND_SECONDS);
@@ -58,14 +56,16 @@ public final class Metrics implements Scenario {
         }
     }
 
+    /** Both servers are asked for their metrics, since curl takes time from the load's core. */
     private static double rate(Subject server) {
+        var scraped = CompletableFuture.runAsync(() -> scrape(server));
         double rate = Load.HTTP1.run(server.url("/"), ROUND_SECONDS);
+        scraped.join();
         if (rate == 0) throw new IllegalStateException("no 2xx:\n" + server.log());
         return rate;
     }
 
-    private static void scrape(Subject server) {
-        var reply = Curl.get(Protocol.HTTP1, server.url("/metrics"));
-        if (!reply.body().contains("d2o_build_info")) throw new IllegalStateException("no metrics:\n" + reply);
+    private static String scrape(Subject server) {
+        return Curl.get(Protocol.HTTP1, server.url("/metrics")).body();
     }
 }

@@ -1,5 +1,13 @@
 package d2o.handler.metrics;
 
+import io.prometheus.metrics.instrumentation.jvm.ProcessMetrics;
+import io.prometheus.metrics.instrumentation.jvm.JvmThreadsMetrics;
+import io.prometheus.metrics.instrumentation.jvm.JvmRuntimeInfoMetric;
+import io.prometheus.metrics.instrumentation.jvm.JvmMemoryMetrics;
+import io.prometheus.metrics.instrumentation.jvm.JvmGarbageCollectorMetrics;
+import io.prometheus.metrics.instrumentation.jvm.JvmCompilationMetrics;
+import io.prometheus.metrics.instrumentation.jvm.JvmClassLoadingMetrics;
+import io.prometheus.metrics.instrumentation.jvm.JvmBufferPoolMetrics;
 import d2o.metrics.Histogram;
 import d2o.metrics.Metric;
 import d2o.metrics.Samples;
@@ -34,8 +42,16 @@ final class Exposition implements Samples {
 
     private static final PrometheusRegistry JVM = new PrometheusRegistry();
 
+    // All but the count of allocated bytes, whose listener would run after each of a busy server's many collections.
     static {
-        JvmMetrics.builder().register(JVM);
+        JvmBufferPoolMetrics.builder().register(JVM);
+        JvmClassLoadingMetrics.builder().register(JVM);
+        JvmCompilationMetrics.builder().register(JVM);
+        JvmGarbageCollectorMetrics.builder().register(JVM);
+        JvmMemoryMetrics.builder().register(JVM);
+        JvmRuntimeInfoMetric.builder().register(JVM);
+        JvmThreadsMetrics.builder().register(JVM);
+        ProcessMetrics.builder().register(JVM);
     }
 
     private final Map<Metric, Map<Labels, Double>> numbers = new HashMap<>();
