@@ -45,6 +45,9 @@ class TracingTest {
             PROXY
                     + """
             /cached: {cache: ON, proxy.reverse.url: "BACKEND/"}
+            /php:
+              file.dir: "%s"
+              file.custom-handler: {extension: .php, fastcgi.spawn: exec php-cgi}
             /dead: {proxy.reverse.url: "http://127.0.0.1:%d/"}
             /script:
               mruby.handler: |
@@ -68,7 +71,7 @@ class TracingTest {
               mruby.handler: |
                 page = '<esi:include src="/proxy/part"/><esi:include src="BACKEND/remote"/>'
                 ->(env) { [200, { "content-type" => "text/html" }, [page]] }
-            """.formatted(Programs.freePort())
+            """.formatted(FOLDER.path(), Programs.freePort())
                             .replace("BACKEND", BACKEND.url(""))
                             .replace("HOST", "127.0.0.1:" + BACKEND.port()));
 
@@ -156,6 +159,15 @@ class TracingTest {
                                 span.span().getName() + " " + span.attributes().get("url.path")))
                 .contains("subrequest /proxy/part", "GET /part", "GET /remote");
         assertThat(tree(spans)).allMatch(each -> each.startsWith("GET /page"));
+    }
+
+    @Test
+    void aFastCgiApplicationIsToldItsParent() {
+        FOLDER.write("a.php", "<?php echo $_SERVER['HTTP_TRACEPARENT'];");
+        String told = get(SERVER, "/php/a.php", "01").body();
+        assertThat(told)
+                .isEqualTo("00-%s-%s-01"
+                        .formatted(trace, RECEIVER.await(trace, 2).getFirst().id()));
     }
 
     @Test
