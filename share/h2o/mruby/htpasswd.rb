@@ -19,8 +19,8 @@ class Htpasswd
 
   class << self
     # Whether the password fits the hash. That is slow on purpose, so it is found out off the event loop, and a right
-    # password is remembered for its client.
-    def validate(password, hash, client = "") = H2O::Crypt.match?(password, hash, client)
+    # password is remembered for its client. Nil if too many are waiting: in a flood, an exception would cost too much.
+    def validate(password, hash, client = "") = H2O::Crypt.match?(password, hash, client) { nil }
 
     def crypt_md5(password, salt) = H2O::Crypt.apr1(password, salt)
 
@@ -54,28 +54,26 @@ class Htpasswd
     return text(404, "not found") if H2O.normalize_path(env["PATH_INFO"]).include?("/.ht")
 
     user, password = credentials(env["HTTP_AUTHORIZATION"])
-    return admit(user, env) if password && lookup(user, password, env)
+    known = password ? lookup(user, password, env) : false
+    return busy(env) if known.nil?
 
-    text(401, "Authorization Required", "www-authenticate" => @challenge)
+    known ? admit(user, env) : text(401, "Authorization Required", "www-authenticate" => @challenge)
   rescue SystemCallError => e
     unreadable("password", @users, e, env)
   end
 
   def guard_kind = H2O::Guard::PASSWORD_CHECK
 
-  # Whether the file has this user, with this password.
+  # Whether the file has this user, with this password. Nil if that cannot be found out now.
   def lookup(user, password, env = {})
     return false if password.bytesize > MAX_PASSWORD_BYTES
 
     hashes = @users.value
     hash = hashes[user.b]
     # An unknown name costs as much as a known one, so that timing does not tell who has an account.
-    return !hash.nil? if Htpasswd.validate(password, hash || hashes.first&.last || "", H2O.client_network(env))
-
-    if hash && !H2O::Crypt.known?(hash)
-      log(env, "#{path}: #{user.inspect} is denied, as #{scheme_of(hash)} is not a supported hash")
-    end
-    false
+    fits = Htpasswd.validate(password, hash || hashes.first&.last || "", H2O.client_network(env))
+    report_unsupported(user, hash, env) if fits == false && hash
+    fits && !hash.nil?
   end
 
   private
@@ -111,7 +109,18 @@ class Htpasswd
   end
 
   # Never the hash itself, which may be a password in plain text.
-  def scheme_of(hash) = hash[/\A(\$[\w-]{1,16}\$|\{\w{1,16}\})/] || "plain text"
+  def report_unsupported(user, hash, env)
+    return if H2O::Crypt.known?(hash)
+    scheme = hash[/\A(\$[\w-]{1,16}\$|\{\w{1,16}\})/] || "plain text"
+    log(env, "#{path}: #{user.inspect} is denied, as #{scheme} is not a supported hash")
+  end
+
+  def busy(env)
+    minute = Time.now.to_i / 60
+    log(env, "too many passwords are waiting to be checked, so logins are being refused") if minute != @warned_in
+    @warned_in = minute
+    text(503, "Service Unavailable", "retry-after" => "1")
+  end
 
   def unreadable(kind, file, error, env)
     log(env, "cannot read the #{kind} file #{file.path}: #{error.message}")

@@ -1,5 +1,7 @@
 package d2o.ruby;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import java.util.Base64;
 import static d2o.testing.Protocol.H2C;
 import static d2o.testing.Protocol.HTTP1;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -18,7 +20,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class HtpasswdTest {
     @AutoClose
-    static final Sandbox ruby = new Sandbox();
+    static final Sandbox ruby = new Sandbox("ruby.max-fibers: 32", "");
 
     @TempDir
     Path folder;
@@ -90,5 +92,18 @@ class HtpasswdTest {
     void hidesHtFilesHoweverTheyAreSpelt(String path) throws Exception {
         protect(entry("s", "ann", "a"));
         assertThat(ruby.get(HTTP1, path, "-u", "ann:a").status()).isEqualTo(404);
+    }
+
+    @Test
+    void aFloodOfWrongPasswordsIsRefusedWhileAUserIsServed() throws Exception {
+        protect(Programs.run("htpasswd", "-nbB", "-C", "8", "ann", "right").orFail());
+        assertThat(statusOf("ann:right")).isEqualTo(200);
+        String wrong = "authorization: Basic " + Base64.getEncoder().encodeToString("ann:wrong".getBytes(UTF_8));
+        try (var flood = Programs.start("h2load", "-D600", "-m64", "-H", wrong, ruby.server().url(HTTP1, "/app"))) {
+            ruby.server().awaitLog("too many passwords are waiting");
+            for (int i = 0; i < 5; i++) assertThat(statusOf("ann:right")).isEqualTo(200);
+            assertThat(flood.isAlive()).isTrue();
+        }
+        ruby.awaitIdle();
     }
 }

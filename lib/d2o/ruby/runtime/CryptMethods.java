@@ -1,5 +1,6 @@
 package d2o.ruby.runtime;
 
+import org.jruby.runtime.Block;
 import static org.jruby.api.Convert.asBoolean;
 import static org.jruby.api.Error.argumentError;
 
@@ -31,10 +32,13 @@ public final class CryptMethods {
         return asBoolean(context, PasswordHashes.isKnown(RubyStrings.octets(hash)));
     }
 
-    /** Waits, unless this client has lately given the same password for this hash. False for an unknown scheme. */
+    /**
+     * Waits, unless this client has lately given the same password for this hash. False for an unknown scheme. If too
+     * many checks are waiting it gives the block's value, or without one raises {@code H2O::Overloaded}.
+     */
     @JRubyMethod(name = "match?", meta = true)
     public static IRubyObject matches(
-            ThreadContext context, IRubyObject self, IRubyObject password, IRubyObject hash, IRubyObject client) {
+            ThreadContext context, IRubyObject self, IRubyObject password, IRubyObject hash, IRubyObject client, Block ifBusy) {
         CompletableFuture<Boolean> check;
         try {
             // Each pending check holds a Fiber, and those who have logged in need Fibers too.
@@ -42,6 +46,7 @@ public final class CryptMethods {
             check = Shared.CHECKER.check(
                     RubyStrings.octets(client), password.asString().getBytes(), RubyStrings.octets(hash), maxPending);
         } catch (RejectedExecutionException e) {
+            if (ifBusy.isGiven()) return ifBusy.yieldSpecific(context);
             throw RubyErrors.overloaded(context, String.valueOf(e.getMessage()));
         }
         try {
