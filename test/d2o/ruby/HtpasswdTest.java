@@ -1,9 +1,8 @@
 package d2o.ruby;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-import java.util.Base64;
 import static d2o.testing.Protocol.H2C;
 import static d2o.testing.Protocol.HTTP1;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import d2o.testing.Programs;
@@ -11,6 +10,7 @@ import d2o.testing.Protocol;
 import d2o.testing.Reply;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Base64;
 import java.util.List;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -99,7 +99,8 @@ class HtpasswdTest {
         protect(Programs.run("htpasswd", "-nbB", "-C", "8", "ann", "right").orFail());
         assertThat(statusOf("ann:right")).isEqualTo(200);
         String wrong = "authorization: Basic " + Base64.getEncoder().encodeToString("ann:wrong".getBytes(UTF_8));
-        try (var flood = Programs.start("h2load", "-D600", "-m64", "-H", wrong, ruby.server().url(HTTP1, "/app"))) {
+        try (var flood = Programs.start(
+                "h2load", "-D600", "-m64", "-H", wrong, ruby.server().url(HTTP1, "/app"))) {
             ruby.server().awaitLog("too many passwords are waiting");
             for (int i = 0; i < 5; i++) assertThat(statusOf("ann:right")).isEqualTo(200);
             assertThat(flood.isAlive()).isTrue();

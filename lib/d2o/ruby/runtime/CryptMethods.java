@@ -1,6 +1,5 @@
 package d2o.ruby.runtime;
 
-import org.jruby.runtime.Block;
 import static org.jruby.api.Convert.asBoolean;
 import static org.jruby.api.Error.argumentError;
 
@@ -14,6 +13,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.RejectedExecutionException;
 import org.jruby.anno.JRubyMethod;
 import org.jruby.api.Define;
+import org.jruby.runtime.Block;
 import org.jruby.runtime.ThreadContext;
 import org.jruby.runtime.builtin.IRubyObject;
 
@@ -38,7 +38,12 @@ public final class CryptMethods {
      */
     @JRubyMethod(name = "match?", meta = true)
     public static IRubyObject matches(
-            ThreadContext context, IRubyObject self, IRubyObject password, IRubyObject hash, IRubyObject client, Block ifBusy) {
+            ThreadContext context,
+            IRubyObject self,
+            IRubyObject password,
+            IRubyObject hash,
+            IRubyObject client,
+            Block ifBusy) {
         CompletableFuture<Boolean> check;
         try {
             // Each pending check holds a Fiber, and those who have logged in need Fibers too.
