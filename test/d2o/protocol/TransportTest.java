@@ -187,9 +187,13 @@ class TransportTest {
     @EveryProtocol
     void refusesAnInvalidHost(Protocol protocol) {
         for (String host : List.of("user@site", "site:http", "[unix:/run/private.sock]")) {
-            assertThat(site.server.get(protocol, "/", "-H", "Host: " + host).status())
-                    .as(host)
-                    .isEqualTo(400);
+            int handled = site.handled.get();
+            var reply = site.server.get(protocol, "/", "-H", "Host: " + host);
+            // Netty's HTTP/3 codec itself resets a stream whose authority names a user (RFC 9114, 4.3.1).
+            if (protocol == Protocol.H3 && host.contains("@"))
+                assertThat(reply.clientError()).contains("reset");
+            else assertThat(reply.status()).as(host).isEqualTo(400);
+            assertThat(site.handled).hasValue(handled);
         }
     }
 
