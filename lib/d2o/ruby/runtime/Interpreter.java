@@ -15,6 +15,7 @@ import org.jruby.Ruby;
 import org.jruby.RubyArray;
 import org.jruby.RubyInstanceConfig;
 import org.jruby.RubyString;
+import org.jruby.RubyThread;
 
 /** One JRuby runtime, with its Fibers and its Rack bridge. */
 record Interpreter(Ruby runtime, FiberPool fibers, RackBridge bridge) {
@@ -73,6 +74,13 @@ record Interpreter(Ruby runtime, FiberPool fibers, RackBridge bridge) {
 
     void close() {
         fibers.close();
+        // JRuby closes every IO before it kills the threads, and each that waits on one would print a backtrace.
+        runtime.pushPostExitFunction(context -> {
+            for (RubyThread thread : runtime.getThreadService().getActiveRubyThreads()) {
+                thread.callMethod(context, "report_on_exception=", context.fals);
+            }
+            return 0;
+        });
         runtime.tearDown(false);
         leaveThisThread();
     }
