@@ -171,6 +171,29 @@ class EsiHandlerTest {
     }
 
     @Test
+    void aTemplateFullOfMistakesDoesNotFloodTheLog() {
+        assertThat(server.get(HTTP1, "/bare" + serve(HTML, "<esi:flood/>".repeat(999) + "end")).body()).isEqualTo("end");
+        server.awaitLog("more problems of this page are not logged");
+        assertThat(server.errorLog().lines().filter(line -> line.contains("esi:flood"))).hasSize(20);
+    }
+
+    @Test
+    void aClientThatLeavesTakesItsTemplateWithIt() throws Exception {
+        CountDownLatch closed = new CountDownLatch(1);
+        String page = serve((connection, _) -> {
+            connection.send("HTTP/1.1 200 OK\r\n" + HTML + "connection: close\r\n\r\n<esi:vars>never closed");
+            connection.awaitClose();
+            closed.countDown();
+        });
+        try (RawConnection client = RawConnection.to(server.port())) {
+            client.send("GET /bare" + page + " HTTP/1.1\r\nhost: a\r\n\r\n");
+            client.readHead();
+            client.reset();
+        }
+        closed.await();
+    }
+
+    @Test
     void aSubclassStillHasItsSay() {
         assertThat(server.get(HTTP1, "/wrapped" + serve(HTML, "<esi:comment/>")).header("x-wrapped"))
                 .isEqualTo("yes");
