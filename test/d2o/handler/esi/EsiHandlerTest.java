@@ -172,9 +172,12 @@ class EsiHandlerTest {
 
     @Test
     void aTemplateFullOfMistakesDoesNotFloodTheLog() {
-        assertThat(server.get(HTTP1, "/bare" + serve(HTML, "<esi:flood/>".repeat(999) + "end")).body()).isEqualTo("end");
+        assertThat(server.get(HTTP1, "/bare" + serve(HTML, "<esi:flood/>".repeat(999) + "end"))
+                        .body())
+                .isEqualTo("end");
         server.awaitLog("more problems of this page are not logged");
-        assertThat(server.errorLog().lines().filter(line -> line.contains("esi:flood"))).hasSize(20);
+        assertThat(server.errorLog().lines().filter(line -> line.contains("esi:flood")))
+                .hasSize(20);
     }
 
     @Test
