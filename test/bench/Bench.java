@@ -52,9 +52,10 @@ public final class Bench implements Callable<Integer> {
         // Netty would have SLF4J complain, in the middle of the report, that nothing takes its log.
         System.setProperty("slf4j.internal.verbosity", "ERROR");
         // An interrupted run must leave no server behind.
-        Runtime.getRuntime()
-                .addShutdownHook(
-                        new Thread(() -> ProcessHandle.current().descendants().forEach(ProcessHandle::destroy)));
+        Runnable stopServers = () -> ProcessHandle.current().descendants().forEach(ProcessHandle::destroy);
+        // Linked now, because the class loader is locked if the JVM exits for a scenario that does not compile.
+        stopServers.run();
+        Runtime.getRuntime().addShutdownHook(new Thread(stopServers));
         System.exit(new CommandLine(new Bench()).execute(arguments));
     }
 

@@ -8,9 +8,8 @@ import d2o.http.Url;
 import d2o.server.Features;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Option;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.ParentCommand;
 
@@ -25,17 +24,8 @@ final class ExplainCommand implements Callable<Integer> {
     @Parameters(paramLabel = "URL", description = "A whole URL, or a path of the first host.")
     private String address = "";
 
-    @Option(
-            names = {"-c", "--conf"},
-            paramLabel = "FILE",
-            description = "The config (default: conf/h2o.conf).")
-    private @Nullable Path conf;
-
-    @Option(
-            names = {"-h", "--help"},
-            usageHelp = true,
-            description = "Print this help.")
-    boolean help;
+    @Mixin
+    private ConfigOption config = new ConfigOption();
 
     @ParentCommand
     @SuppressWarnings("NullAway.Init") // Picocli sets it.
@@ -43,7 +33,7 @@ final class ExplainCommand implements Callable<Integer> {
 
     @Override
     public Integer call() {
-        Path file = conf == null ? main.conf() : conf;
+        Path file = config.orThatOf(main);
         if (file.toString().endsWith(".rb")) return fail("a Ruby config routes in its callbacks; this reads only YAML");
         boolean isPath = address.startsWith("/");
         Url url;

@@ -10,9 +10,8 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Option;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.ParentCommand;
 
 /** {@code bin/d2o reload}. */
@@ -27,17 +26,8 @@ final class ReloadCommand implements Callable<Integer> {
 
     private record Server(UnixSocket socket, int uid) {}
 
-    @Option(
-            names = {"-c", "--conf"},
-            paramLabel = "FILE",
-            description = "The config that the server was started with (default: conf/h2o.conf).")
-    private @Nullable Path conf;
-
-    @Option(
-            names = {"-h", "--help"},
-            usageHelp = true,
-            description = "Print this help.")
-    boolean help;
+    @Mixin
+    private ConfigOption config = new ConfigOption();
 
     @ParentCommand
     @SuppressWarnings("NullAway.Init") // Picocli sets it.
@@ -45,7 +35,7 @@ final class ReloadCommand implements Callable<Integer> {
 
     @Override
     public Integer call() {
-        Path file = conf == null ? main.conf() : conf;
+        Path file = config.orThatOf(main);
         if (file.toString().endsWith(".rb")) return fail(ExitCode.USAGE, "a Ruby config takes a restart");
         if (!ControlSocket.isSupported()) return fail(ExitCode.UNAVAILABLE, "this needs Linux; send SIGHUP instead");
         try {

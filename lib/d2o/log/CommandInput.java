@@ -7,7 +7,7 @@ import java.time.Duration;
 
 /** The standard input of a shell command that takes a log. */
 final class CommandInput extends FilterOutputStream {
-    private static final Duration PATIENCE = Duration.ofSeconds(3);
+    private static final Duration EXIT_TIMEOUT = Duration.ofSeconds(3);
 
     private final ChildProcess child;
 
@@ -26,7 +26,7 @@ final class CommandInput extends FilterOutputStream {
     public void close() {
         // Closing waits for a write in progress, which a command that has stopped reading never completes.
         Thread.ofPlatform().name("d2o-log-closer").daemon().start(this::endInput);
-        if (!child.awaitExit(PATIENCE)) child.terminator().run();
+        if (!child.awaitExit(EXIT_TIMEOUT)) child.terminator().run();
     }
 
     private void endInput() {

@@ -38,7 +38,7 @@ final class LogWriter implements AutoCloseable {
 
     private static final Duration GATHERING = Duration.ofMillis(20);
     private static final Duration REPORT_INTERVAL = Duration.ofSeconds(10);
-    private static final Duration PATIENCE_AT_CLOSE = Duration.ofSeconds(5);
+    private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(5);
 
     private final OutputStream out;
     private final LongConsumer lossCounter;
@@ -84,7 +84,7 @@ final class LogWriter implements AutoCloseable {
     /** Writes what is queued, but gives up on a stream that takes too long. */
     @Override
     public void close() {
-        close(PATIENCE_AT_CLOSE);
+        close(CLOSE_TIMEOUT);
     }
 
     /** Writes what is queued, however long that takes. */
@@ -92,11 +92,11 @@ final class LogWriter implements AutoCloseable {
         close(ChronoUnit.FOREVER.getDuration());
     }
 
-    private void close(Duration patience) {
+    private void close(Duration timeout) {
         closed = true;
         LockSupport.unpark(thread);
         try {
-            if (thread.join(patience)) return;
+            if (thread.join(timeout)) return;
         } catch (InterruptedException _) {
             Thread.currentThread().interrupt();
         }

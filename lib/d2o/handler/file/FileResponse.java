@@ -34,7 +34,7 @@ record FileResponse(Exchange exchange, OpenFile file, Variant variant, CharSeque
         if (validators.isKnownTo(request)) return new Response(304, headers.remove(LAST_MODIFIED), Body.EMPTY);
 
         if (variant.inflated()) {
-            return new Response(200, headers.add(CONTENT_TYPE, type), new InflatedBody(exchange.loop(), file.name()));
+            return new Response(200, headers.add(CONTENT_TYPE, type), new GunzippedFile(exchange.loop(), file.name()));
         }
         if (variant.coding() != null) headers.add(CONTENT_ENCODING, variant.coding());
         List<ByteRange> ranges = ranges(request);

@@ -55,7 +55,7 @@ final class QuicConnectionSetup extends TrackedConnection {
         this.handshake = loop.eventLoop().newPromise();
     }
 
-    /** The arrival that is watching this channel's handshake. */
+    /** The setup that is watching this channel's handshake. */
     static QuicConnectionSetup of(QuicChannel channel) {
         return channel.pipeline().get(Handshake.class).setup();
     }

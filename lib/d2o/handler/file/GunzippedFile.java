@@ -14,7 +14,7 @@ import java.util.zip.GZIPInputStream;
 import org.jspecify.annotations.Nullable;
 
 /** The content of a gzipped file, inflated off the loop a chunk at a time. */
-final class InflatedBody implements Body {
+final class GunzippedFile implements Body {
     private static final int CHUNK_BYTES = 64 * 1024;
 
     private final Loop loop;
@@ -23,7 +23,7 @@ final class InflatedBody implements Body {
     private boolean reading;
     private boolean closed;
 
-    InflatedBody(Loop loop, String name) {
+    GunzippedFile(Loop loop, String name) {
         this.loop = loop;
         this.name = name;
     }

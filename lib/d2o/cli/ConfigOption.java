@@ -1,0 +1,25 @@
+package d2o.cli;
+
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The {@code -c} of a subcommand that reads a config. */
+final class ConfigOption {
+    @Option(
+            names = {"-c", "--conf"},
+            paramLabel = "FILE",
+            description = "The config (default: conf/h2o.conf).")
+    private @Nullable Path file;
+
+    @Option(
+            names = {"-h", "--help"},
+            usageHelp = true,
+            description = "Print this help.")
+    boolean help;
+
+    /** The option may also stand before the subcommand. */
+    Path orThatOf(Main main) {
+        return file == null ? main.conf() : file;
+    }
+}
