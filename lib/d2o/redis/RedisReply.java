@@ -38,6 +38,16 @@ public sealed interface RedisReply {
         }
     }
 
+    /** The bytes of text in it. */
+    default long size() {
+        return switch (this) {
+            case Text(String octets) -> octets.length();
+            case Array(List<RedisReply> items) ->
+                items.stream().mapToLong(RedisReply::size).sum();
+            default -> 0;
+        };
+    }
+
     /** Borrows {@code message}. */
     static RedisReply of(RedisMessage message) {
         return switch (message) {

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import d2o.testing.Await;
 import d2o.testing.Programs;
 import d2o.testing.RawConnection;
+import d2o.testing.RedisServer;
 import d2o.testing.Scratch;
 import d2o.testing.ServerProcess;
 import d2o.testing.Unchecked;
@@ -24,6 +25,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Ordinary scripts under a heap of 256 MB. A request fails, never the process, and a healthy path is probed throughout. */
 class ScriptMemoryTest {
@@ -36,6 +38,9 @@ class ScriptMemoryTest {
     @AutoClose
     private static final ServerSocket STALLED =
             Unchecked.get(() -> new ServerSocket(0, 4096, InetAddress.getLoopbackAddress()));
+
+    @AutoClose
+    private static final RedisServer REDIS = RedisServer.start();
 
     @AutoClose
     private static final ServerProcess SERVER = start();
@@ -63,6 +68,25 @@ class ScriptMemoryTest {
                       when "" then env.clear && (started += 1) && gate.pop
                       end
                       [200, {}, [started.to_s]]
+                    end
+                /values:
+                  mruby.handler: |
+                    redis = H2O::Redis.new(port: %d, command_timeout: 600)
+                    lambda do |env|
+                      if env["PATH_INFO"] == "/fill"
+                        redis.set("large", H2O::Store.set("large", "x" * 900_000)).join
+                        next [200, {}, [300.times.sum { redis.get("large").join.size + H2O::Store.get("large").size }.to_s]]
+                      end
+                      H2O::Store.incr(env["PATH_INFO"])
+                      sleep 0.05 while H2O::Store.get(env["PATH_INFO"]) < 400
+                      held =
+                        case env["PATH_INFO"]
+                        when "/store" then H2O::Store.get("large")
+                        when "/redis" then redis.get("large").join
+                        when "/redis-unread" then redis.get("large")
+                        end
+                      sleep 600
+                      [200, {}, [held.to_s]]
                     end
                 /healthy:
                   mruby.handler: |
@@ -97,7 +121,8 @@ class ScriptMemoryTest {
                         end
                       [200, {}, [result.to_s]]
                     end
-                """.formatted(FOLDER.path(), STALLED.getLocalPort())).whenReady();
+                """.formatted(FOLDER.path(), REDIS.port(), STALLED.getLocalPort()))
+                .whenReady();
     }
 
     @BeforeEach
@@ -185,6 +210,20 @@ class ScriptMemoryTest {
             CompletableFuture.runAsync(() -> client.send(new byte[bodyBytes]), Thread::startVirtualThread);
             Unchecked.run(() -> Thread.sleep(3));
         }
+        Await.until(this::log, () -> log().contains("-Xmx"));
+    }
+
+    /** All 400 are admitted while the heap is empty, and only then take their values. */
+    @ParameterizedTest
+    @ValueSource(strings = {"/store", "/redis", "/redis-unread"})
+    void requestsThatHoldLargeValuesAreRefused(String source) {
+        assertThat(SERVER.get("/values/fill").body()).as(this::log).isEqualTo("540000000");
+        var replies = Stream.generate(() -> open("/values" + source, 0))
+                .limit(400)
+                .map(client ->
+                        CompletableFuture.supplyAsync(() -> client.readReply().status(), Thread::startVirtualThread))
+                .toArray(CompletableFuture<?>[]::new);
+        assertThat(CompletableFuture.anyOf(replies).join()).as(this::log).isEqualTo(503);
         Await.until(this::log, () -> log().contains("-Xmx"));
     }
 

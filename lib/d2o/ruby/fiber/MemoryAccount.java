@@ -30,6 +30,11 @@ public final class MemoryAccount implements Body.Meter {
 
     private static final long MODEST_BYTES = ScriptMemory.MAX_PARSE_BYTES / 32;
 
+    /** A value that waits for room is on the heap already, so only this much may wait. */
+    private static final long MAX_WAITING_VALUE_BYTES = ScriptMemory.MAX_PARSE_BYTES / 4;
+
+    private static final AtomicLong WAITING_VALUE_BYTES = new AtomicLong();
+
     /** For threads, whose bodies count until they are collected. */
     private static final MemoryAccount OF_NO_JOB = new MemoryAccount(null, Set.of());
 
@@ -38,6 +43,7 @@ public final class MemoryAccount implements Body.Meter {
     private final AtomicLong heldByPath;
     private final AtomicLong held = new AtomicLong();
     private final AtomicLong handedInParts = new AtomicLong();
+    private final AtomicLong handedAsValues = new AtomicLong();
     private final Set<Reservation> reservations = ConcurrentHashMap.newKeySet();
     private volatile long heapWithoutParts = -1;
     private volatile long parseBytes;
@@ -123,9 +129,29 @@ public final class MemoryAccount implements Body.Meter {
                 () -> account.isModest(collected.getAsLong()) || Heap.hasRoomFor(() -> 2 * collected.getAsLong()));
     }
 
-    /** For choosing whom to end. Parts count only so far, as a stream has let go of most. */
+    /** Notes a value from the store or Redis. Raises {@code H2O::Overloaded} unless the heap can take a copy of it. */
+    public static void noteValue(ThreadContext context, long bytes, String what) {
+        if (bytes <= ScriptMemory.FREE_BYTES) return;
+        MemoryAccount account = of(context);
+        if (!account.isModest(bytes) && !Heap.isBelowCeiling(bytes)) awaitRoomForValue(context, bytes, what);
+        account.handedAsValues.addAndGet(bytes);
+    }
+
+    private static void awaitRoomForValue(ThreadContext context, long bytes, String what) {
+        BooleanSupplier hasRoom = () -> Heap.hasRoomFor(() -> bytes);
+        boolean mayWait = WAITING_VALUE_BYTES.getAndAdd(bytes) < MAX_WAITING_VALUE_BYTES;
+        try {
+            if (mayWait ? tryForAWhile(context, hasRoom) : hasRoom.getAsBoolean()) return;
+        } finally {
+            WAITING_VALUE_BYTES.addAndGet(-bytes);
+        }
+        throw RubyErrors.overloaded(context, "no room for " + what + ": the heap is nearly full (-Xmx)");
+    }
+
+    /** For choosing whom to end. Parts and values count only so far, as a stream has let go of most. */
     long size() {
-        return evicted ? 0 : held.get() + Math.min(handedInParts.get(), ScriptMemory.MAX_BODY_BYTES / 8);
+        long handed = handedInParts.get() + handedAsValues.get();
+        return evicted ? 0 : held.get() + Math.min(handed, ScriptMemory.MAX_BODY_BYTES / 8);
     }
 
     /** Whether so much is too little to blame for a full heap. A busy handler's requests add up. */

@@ -15,7 +15,9 @@ import d2o.redis.RedisReply;
 import d2o.redis.RedisSockets;
 import d2o.redis.SubscriberQueue;
 import d2o.redis.Subscriptions.Topic;
+import d2o.ruby.fiber.MemoryAccount;
 import d2o.ruby.fiber.RubyErrors;
+import d2o.ruby.fiber.UnreadReply;
 import d2o.ruby.fiber.Waits;
 import d2o.ruby.interop.RubyStrings;
 import java.util.List;
@@ -32,6 +34,7 @@ import org.jruby.runtime.Block;
 import org.jruby.runtime.ObjectAllocator;
 import org.jruby.runtime.ThreadContext;
 import org.jruby.runtime.builtin.IRubyObject;
+import org.jspecify.annotations.Nullable;
 
 /** The Java half of {@code ruby/d2o/redis.rb}, which loads it. Each method posts its work to the connection's loop. */
 public final class RedisLibrary {
@@ -109,8 +112,9 @@ public final class RedisLibrary {
         @JRubyMethod
         public IRubyObject submit(ThreadContext context, IRubyObject arguments) {
             RedisCommand command = new RedisCommand(octets(arguments));
-            Waits.post(context, loop, () -> connection.send(command));
             Pending pending = new Pending(pendingClass, command.reply(), name);
+            pending.countUntilRead(context);
+            Waits.post(context, loop, () -> connection.send(command));
             if (command.blocks()) {
                 pending.onInterrupt = waiter -> Waits.post(waiter, loop, () -> connection.abandon(command));
             }
@@ -171,6 +175,7 @@ public final class RedisLibrary {
         private final CompletableFuture<RedisReply> reply;
         private final String redis;
         private Consumer<ThreadContext> onInterrupt = _ -> {};
+        private @Nullable UnreadReply unread;
 
         private Pending(RubyClass type, CompletableFuture<RedisReply> reply, String redis) {
             super(type.getRuntime(), type);
@@ -178,12 +183,22 @@ public final class RedisLibrary {
             this.redis = redis;
         }
 
+        @SuppressWarnings("FutureReturnValueIgnored") // A failure is raised by value.
+        private void countUntilRead(ThreadContext context) {
+            UnreadReply counted = new UnreadReply(context);
+            unread = counted;
+            reply.thenAccept(arrived -> counted.arrived(arrived.size()));
+        }
+
         /** Waits for the reply. The block turns the text of each error in it into a value. */
         @JRubyMethod
         public IRubyObject value(ThreadContext context, Block onError) {
             try {
-                return toRuby(context, await(context, reply, redis), onError);
+                RedisReply arrived = await(context, reply, redis);
+                MemoryAccount.noteValue(context, arrived.size(), "a reply from Redis");
+                return toRuby(context, arrived, onError);
             } finally {
+                if (unread != null) unread.release(context);
                 if (!reply.isDone()) onInterrupt.accept(context);
             }
         }

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.jruby.api.Convert.asFixnum;
 import static org.jruby.api.Convert.asFloat;
 
+import d2o.ruby.fiber.MemoryAccount;
 import d2o.store.StoreFailure;
 import java.math.BigInteger;
 import org.jcodings.Encoding;
@@ -28,6 +29,7 @@ final class ValueReader {
     }
 
     static IRubyObject read(ThreadContext context, String octets) {
+        MemoryAccount.noteValue(context, octets.length(), "a value from H2O::Store");
         try {
             if (!octets.startsWith(ValueWriter.MAGIC)) return asFixnum(context, Long.parseLong(octets));
             return new ValueReader(context, octets).whole();
