@@ -63,6 +63,7 @@ module H2O
     # Looks further for a file that is missing, and completes the libraries that need it.
     module RequireGems
       FOLLOWERS = {
+        "concurrent/executor/java_executor_service" => "d2o/stock/concurrent",
         "json/common" => "d2o/compat/json",
         "json/ext/parser" => "d2o/stock/json",
         "openssl/buffering" => "d2o/stock/openssl",

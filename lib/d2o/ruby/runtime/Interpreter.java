@@ -16,6 +16,8 @@ import org.jruby.RubyArray;
 import org.jruby.RubyInstanceConfig;
 import org.jruby.RubyString;
 import org.jruby.RubyThread;
+import org.jruby.exceptions.RaiseException;
+import org.jruby.runtime.ThreadContext;
 
 /** One JRuby runtime, with its Fibers and its Rack bridge. */
 record Interpreter(Ruby runtime, FiberPool fibers, RackBridge bridge) {
@@ -75,14 +77,23 @@ record Interpreter(Ruby runtime, FiberPool fibers, RackBridge bridge) {
     void close() {
         fibers.close();
         // JRuby closes every IO before it kills the threads, and each that waits on one would print a backtrace.
-        runtime.pushPostExitFunction(context -> {
-            for (RubyThread thread : runtime.getThreadService().getActiveRubyThreads()) {
-                thread.callMethod(context, "report_on_exception=", context.fals);
-            }
-            return 0;
-        });
+        runtime.pushPostExitFunction(Interpreter::endThreads);
         runtime.tearDown(false);
         leaveThisThread();
+    }
+
+    private static int endThreads(ThreadContext context) {
+        for (RubyThread thread : context.runtime.getThreadService().getActiveRubyThreads()) {
+            if (thread.equals(context.getThread()) || thread.isAdopted()) continue;
+            try {
+                thread.kill();
+                // One that is deaf to this may still end when its IO is closed.
+                thread.callMethod(context, "join", context.runtime.newFixnum(1));
+            } catch (RaiseException _) {
+                // It has reported its own failure.
+            }
+        }
+        return 0;
     }
 
     /** A thread that has called into a runtime holds it softly, which would keep every old one until memory ran low. */

@@ -5,6 +5,7 @@ import static d2o.testing.Protocol.HTTP1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import d2o.testing.Await;
 import d2o.testing.Chromium;
 import d2o.testing.Curl;
 import d2o.testing.Example;
@@ -101,15 +102,7 @@ class RailsExample {
         try (var _ = folder;
                 var _ = greetings;
                 var d2o = server;
-                var cable = RawConnection.to(PORT)) {
-            cable.send(ServerProcess.head(
-                    "/cable",
-                    "origin: http://site",
-                    "connection: upgrade",
-                    "upgrade: websocket",
-                    "sec-websocket-version: 13",
-                    "sec-websocket-key: AAAAAAAAAAAAAAAAAAAAAA=="));
-            assertThat(cable.readHead()).startsWith("HTTP/1.1 101 ");
+                var cable = openCable()) {
             d2o.signal("TERM");
             cable.awaitClose();
             assertThat(d2o.awaitExit()).isZero();
@@ -175,6 +168,16 @@ class RailsExample {
         assertThat(Chromium.result(url("/test"))).isEqualTo("Zoë: <b>hi</b>");
     }
 
+    /** Action Cable's pools and timers would otherwise keep each old Rails in memory. */
+    @Test
+    void aReloadEndsTheThreadsOfActionCable() {
+        openCable().close();
+        Await.until("the pools", () -> threads().contains("\"pool-"));
+        server.signal("HUP");
+        server.awaitOutput("(generation 2)");
+        Await.until(RailsExample::threads, () -> !threads().contains("\"pool-"));
+    }
+
     @ParameterizedTest
     @EnumSource(names = {"HTTP1", "H2C"})
     void passesTheLintOfRack3(Protocol protocol) {
@@ -201,6 +204,24 @@ class RailsExample {
         String prelude() {
             return "$LOAD_PATH.unshift(*'%s'.split(':').grep_v(%%r{/rack}))".formatted(Rails.loadPath());
         }
+    }
+
+    private static RawConnection openCable() {
+        RawConnection cable = RawConnection.to(PORT);
+        cable.send(ServerProcess.head(
+                "/cable",
+                "origin: http://site",
+                "connection: upgrade",
+                "upgrade: websocket",
+                "sec-websocket-version: 13",
+                "sec-websocket-key: AAAAAAAAAAAAAAAAAAAAAA=="));
+        assertThat(cable.readHead()).startsWith("HTTP/1.1 101 ");
+        return cable;
+    }
+
+    private static String threads() {
+        return Programs.run(System.getProperty("java.home") + "/bin/jcmd", "" + server.pid(), "Thread.print")
+                .orFail();
     }
 
     /** Starts a session in the jar, and returns the header that proves a request to be its own. */
