@@ -8,7 +8,7 @@ import java.util.stream.Stream;
 
 /**
  * Finds the request fields that scripts have chosen on one path, which belong in the key. It remembers their names,
- * because a subrequest does not show that a script has set a field to the very value that the client sent.
+ * because a script may set a field for some requests and let the client's own value pass for others.
  */
 final class ScriptHeaders {
     private static final int MAX_NAMES = 32;

@@ -1,5 +1,6 @@
 package d2o.cache;
 
+import static d2o.cache.CacheFixture.FRESH;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import d2o.testing.RawConnection;
@@ -9,6 +10,7 @@ import java.util.concurrent.CountDownLatch;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What scripts can do with the cache, and what it must not let past them. */
 class ScriptedCacheTest extends CacheFixture {
@@ -35,6 +37,15 @@ class ScriptedCacheTest extends CacheFixture {
                 /first-use:
                   mruby.handler: |
                     ->(env) { env["HTTP_X_USER"] = env["HTTP_COOKIE"]&.dup; [399, {}, []] }
+                  proxy.reverse.url: "%1$s"
+                /in-place:
+                  mruby.handler: '->(env) { env["HTTP_X_USER"].replace(env["HTTP_COOKIE"]); [399, {}, []] }'
+                  proxy.reverse.url: "%1$s"
+                /aliased:
+                  mruby.handler: '->(env) { env["HTTP_X_USER"] = env["HTTP_COOKIE"]; [399, {}, []] }'
+                  proxy.reverse.url: "%1$s"
+                /wrapped:
+                  mruby.handler: '->(env) { H2O.next.call(env.merge("HTTP_X_USER" => env["HTTP_COOKIE"])) }'
                   proxy.reverse.url: "%1$s"
                 /fetch:
                   mruby.handler: |
@@ -76,6 +87,16 @@ class ScriptedCacheTest extends CacheFixture {
         String path = "/first-use" + page.path();
         assertThat(client.body(path, "cookie: eve", "x-user: eve")).isEqualTo("for eve");
         assertThat(client.body(path)).isEqualTo("for ");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"/in-place", "/aliased", "/wrapped"})
+    void aScriptsHeaderIsInTheKeyHoweverItWasSet(String mount) {
+        String path = mount
+                + origin.add(asked -> asked.reply(200, "for " + asked.header("x-user"), FRESH))
+                        .path();
+        assertThat(client.body(path, "cookie: ann", "x-user: ann")).isEqualTo("for ann");
+        assertThat(client.body(path, "cookie: bob", "x-user: bob")).isEqualTo("for bob");
     }
 
     @Test

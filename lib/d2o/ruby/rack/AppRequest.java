@@ -16,8 +16,10 @@ import d2o.http.Version;
 import d2o.ruby.fiber.Job;
 import d2o.ruby.fiber.MemoryAccount;
 import d2o.ruby.interop.RubyStrings;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Supplier;
@@ -27,6 +29,7 @@ import org.jruby.RubyString;
 import org.jruby.anno.JRubyMethod;
 import org.jruby.runtime.ThreadContext;
 import org.jruby.runtime.builtin.IRubyObject;
+import org.jruby.util.ByteList;
 import org.jspecify.annotations.Nullable;
 
 /** {@code H2O.next} and {@code H2O.reprocess}: a subrequest, which is built from an env and nothing else. */
@@ -51,6 +54,9 @@ public final class AppRequest {
     private final boolean reprocess;
     private final Map<String, IRubyObject> unread = LinkedHashMap.newLinkedHashMap(40);
     private final @Nullable String contentLength;
+
+    /** The headers that a script chose, which a cache must know even where the client sent the same. */
+    private final List<String> assigned = new ArrayList<>();
 
     /** Reads {@code env}, on the Fiber of a request or of one of its tasks. */
     AppRequest(ThreadContext context, IRubyObject env, boolean reprocess) {
@@ -89,6 +95,7 @@ public final class AppRequest {
                 : Integer.MAX_VALUE;
         return Subrequest.fetcher(call.exchange(), connection, variables(), subrequest -> {
             subrequest.exchange().routing().limitDelegations(delegations);
+            assigned.forEach(subrequest.exchange()::forgetClientHeader);
             if (reprocess) {
                 call.exchange().outcome().delegatedTo(subrequest.exchange());
                 subrequest.reprocess();
@@ -160,7 +167,9 @@ public final class AppRequest {
         unread.entrySet().removeIf(entry -> {
             String key = entry.getKey();
             if (!key.startsWith("HTTP_") && !key.equals("CONTENT_TYPE")) return false;
-            RackHeaders.add(context, headers, HeaderEdits.nameOf(key), entry.getValue());
+            String name = HeaderEdits.nameOf(key);
+            RackHeaders.add(context, headers, name, entry.getValue());
+            if (HeaderEdits.wasAssigned(ByteList.create(key), entry.getValue(), call.headerValues)) assigned.add(name);
             return true;
         });
         return headers.remove("transfer-encoding");

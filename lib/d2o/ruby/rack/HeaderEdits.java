@@ -22,6 +22,9 @@ import org.jspecify.annotations.Nullable;
 
 /** The request headers that a script has set or deleted in its env. They hold for the handlers that follow a 399. */
 final class HeaderEdits {
+    /** An entry as the env was built with it. A String that is edited in place gets other {@code bytes}. */
+    record Original(RubyString key, RubyString value, ByteList bytes) {}
+
     private static final String HOST = "host";
     private static final ByteList PREFIX = ByteList.create("HTTP_");
     private static final ByteList HOST_KEY = ByteList.create("HTTP_HOST");
@@ -41,7 +44,7 @@ final class HeaderEdits {
      * @param sent the header keys of the env as it was built; this empties it
      * @param built the very Strings that the env was given for them
      */
-    static @Nullable HeaderEdits between(ThreadContext context, RubyHash sent, List<RubyString> built, RubyHash env) {
+    static @Nullable HeaderEdits between(ThreadContext context, RubyHash sent, List<Original> built, RubyHash env) {
         HeaderEdits edits = new HeaderEdits();
         if (env.getInstanceVariable("@deleted_keys") instanceof RubyArray<?> deleted) {
             for (IRubyObject key : deleted.toJavaArrayMaybeUnsafe()) {
@@ -56,7 +59,8 @@ final class HeaderEdits {
             IRubyObject before = sent.fastARef(key);
             if (before != null) sent.fastDelete(key);
             if (before == null || !isUnchanged(before, value)) edits.add(context, key, value);
-            else if (wasAssigned(key, value, built)) edits.restated.add(nameOf(RubyStrings.octets(key)));
+            else if (wasAssigned(key.asString().getByteList(), value, built))
+                edits.restated.add(nameOf(RubyStrings.octets(key)));
         });
         sent.visitAll(context, (_, _, key, _, _) -> {
             if (isHeaderKey(key)) edits.add(context, key, context.nil);
@@ -105,12 +109,14 @@ final class HeaderEdits {
                 && (text.getByteList().startsWith(PREFIX) || text.getByteList().equal(CONTENT_TYPE));
     }
 
+    /** Whether a script has put this value under a header's key, even if it equals the client's. */
     @SuppressWarnings("ReferenceEquality") // Identity is all that tells.
-    private static boolean wasAssigned(IRubyObject key, IRubyObject value, List<RubyString> built) {
-        for (RubyString original : built) {
-            if (original == value) return false;
+    static boolean wasAssigned(ByteList key, IRubyObject value, List<Original> built) {
+        for (Original original : built) {
+            if (original.value() != value || !original.key().getByteList().equal(key)) continue;
+            return original.value().getByteList() != original.bytes();
         }
-        return RackHeaders.isToBeSent(value) && !key.asString().getByteList().equal(HOST_KEY);
+        return RackHeaders.isToBeSent(value) && !key.equal(HOST_KEY);
     }
 
     private static boolean isUnchanged(IRubyObject before, IRubyObject now) {

@@ -16,7 +16,6 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jruby.RubyArray;
 import org.jruby.RubyHash;
-import org.jruby.RubyString;
 import org.jruby.exceptions.RaiseException;
 import org.jruby.runtime.CallSite;
 import org.jruby.runtime.MethodIndex;
@@ -72,7 +71,7 @@ public final class RackCall extends Job {
     private @Nullable RubyHash env;
 
     /** The Strings that its env began with for the headers. Any other is one that the script has put there. */
-    final List<RubyString> headerValues = new ArrayList<>();
+    final List<HeaderEdits.Original> headerValues = new ArrayList<>();
 
     // Confined to the loop.
     private boolean answered;

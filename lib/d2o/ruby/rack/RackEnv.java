@@ -156,7 +156,7 @@ final class RackEnv {
      *
      * @param values gets the Strings that are made for the headers
      */
-    private boolean putHead(RubyHash env, RequestSnapshot snapshot, List<RubyString> values) {
+    private boolean putHead(RubyHash env, RequestSnapshot snapshot, List<HeaderEdits.Original> values) {
         boolean plain = putHeaders(env, snapshot.request().headers(), values);
         snapshot.variables().forEach((name, value) -> {
             RubyString key = key(name);
@@ -186,7 +186,7 @@ final class RackEnv {
         port.put(env, address.port());
     }
 
-    private boolean putHeaders(RubyHash env, Headers headers, List<RubyString> values) {
+    private boolean putHeaders(RubyHash env, Headers headers, List<HeaderEdits.Original> values) {
         boolean plain = true;
         boolean namesFields = false;
         for (int i = 0; i < headers.size(); i++) {
@@ -204,7 +204,7 @@ final class RackEnv {
                 value = string(RubyStrings.octets(earlier) + FieldNames.separator(name) + headers.value(i));
                 env.fastASet(key, value);
             }
-            values.add(value);
+            values.add(new HeaderEdits.Original(key, value, value.getByteList()));
         }
         if (namesFields) markThoseForThisHop(env, headers);
         return plain;
