@@ -4,6 +4,7 @@ import d2o.http.FieldNames;
 import d2o.http.Headers;
 import d2o.http.Request;
 import d2o.net.TrustedProxies;
+import java.util.stream.Stream;
 
 /**
  * The fields in which a proxy describes its client's connection. They are screened where a request enters, so whatever
@@ -32,9 +33,15 @@ public final class ForwardedHeaders {
         "x-client-cert"
     };
 
+    /** A bit for the first letter of each of those, in either case. It rules out most headers at once. */
+    private static final int INITIALS = Stream.concat(Stream.of(PREFIXES), Stream.of(NAMES))
+            .mapToInt(name -> 1 << name.charAt(0))
+            .reduce(0, (all, bit) -> all | bit);
+
     private ForwardedHeaders() {}
 
     public static boolean isClaim(CharSequence name) {
+        if (name.isEmpty() || (INITIALS & (1 << name.charAt(0))) == 0) return false;
         for (String prefix : PREFIXES) {
             if (FieldNames.startsAlike(name, prefix)) return true;
         }

@@ -14,7 +14,7 @@ public final class FieldNames {
 
     /** Whether it has only letters, digits and hyphens. */
     public static boolean isPlain(CharSequence name) {
-        for (int i = 0; i < name.length(); i++) {
+        for (int i = 0, length = name.length(); i < length; i++) {
             char c = name.charAt(i);
             if (c != '-' && !isAlphanumeric(c)) return false;
         }
