@@ -140,7 +140,7 @@ public final class Soak implements Scenario {
                 var trouble = new Troublemakers();
                 var d2o = rig.d2o(
                         CONFIG.formatted(files.path(), backend.url("/"))
-                                + trouble.paths().indent(4),
+                                + trouble.paths().indent(6),
                         "-Xmx256m");
                 Line line = new Http2Line(port(d2o))) {
             var troubled = new FutureTask<>(() -> trouble.sendFor(Duration.ofSeconds(rig.size(45, 2)), port(d2o)));

@@ -42,7 +42,7 @@ class Rules
 
   def experiments(user)
     EXPERIMENTS.map do |name, percent|
-      bucket = Digest::MD5.hexdigest("#{name}:#{user}")[0, 4].to_i(16) % 100
+      bucket = "#{name}:#{user}".bytes.inject { |hash, byte| ((hash * 31) + byte) % 65_521 } % 100
       "#{name}=#{bucket < percent ? "b" : "a"}"
     end.join(",")
   end
