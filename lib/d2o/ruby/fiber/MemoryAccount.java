@@ -160,7 +160,7 @@ public final class MemoryAccount implements Body.Meter {
                 <= (request != null && ScriptMemory.isBusy(request.share()) ? ScriptMemory.FREE_BYTES : MODEST_BYTES);
     }
 
-    boolean isForRequest() {
+    public boolean isForRequest() {
         return request != null && request.exchange() != null;
     }
 

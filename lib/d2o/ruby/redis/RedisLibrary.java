@@ -17,7 +17,6 @@ import d2o.redis.SubscriberQueue;
 import d2o.redis.Subscriptions.Topic;
 import d2o.ruby.fiber.MemoryAccount;
 import d2o.ruby.fiber.RubyErrors;
-import d2o.ruby.fiber.UnreadReply;
 import d2o.ruby.fiber.Waits;
 import d2o.ruby.interop.RubyStrings;
 import java.util.List;

@@ -1,30 +1,34 @@
-package d2o.ruby.fiber;
+package d2o.ruby.redis;
 
 import d2o.loop.Loop;
+import d2o.ruby.fiber.Job;
+import d2o.ruby.fiber.PendingCalls;
+import d2o.ruby.fiber.ScriptMemory;
+import d2o.ruby.fiber.Waits;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jruby.runtime.ThreadContext;
 import org.jspecify.annotations.Nullable;
 
 /** Counts a backend's reply against the request that asked for it, from its arrival until the script takes it. */
-public final class UnreadReply {
+final class UnreadReply {
     private static final long RELEASED = -1;
 
     private final @Nullable PendingCalls calls;
     private final Loop loop;
     private final AtomicLong counted = new AtomicLong();
 
-    public UnreadReply(ThreadContext context) {
+    UnreadReply(ThreadContext context) {
         Job job = Job.current(context);
         calls = job == null ? null : job.pendingCalls();
         loop = Waits.loop(context);
     }
 
     /** Safe on any loop. */
-    public void arrived(long bytes) {
+    void arrived(long bytes) {
         if (bytes > ScriptMemory.FREE_BYTES && counted.compareAndSet(0, bytes)) loop.execute(() -> hold(bytes));
     }
 
-    public void release(ThreadContext context) {
+    void release(ThreadContext context) {
         long bytes = counted.getAndSet(RELEASED);
         if (bytes > 0) Waits.post(context, loop, () -> hold(-bytes));
     }
