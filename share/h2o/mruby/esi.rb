@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-JRuby::Util.load_ext("d2o.ruby.rack.EsiMiddleware")
+JRuby::Util.load_ext("d2o.ruby.esi.EsiMiddleware")
 
 # Edge-side includes (ESI 1.0) around any Rack app. Includes are fetched side by side, and the page streams in
 # document order. Templates are scanned and pages assembled outside Ruby, in the base class, which has +call+.

@@ -43,11 +43,11 @@ public final class AppRequest {
     private static final Set<String> DERIVED =
             Set.of("REQUEST_URI", "SERVER_NAME", "SERVER_SOFTWARE", "HTTP_CONTENT_LENGTH", "HTTP_CONTENT_TYPE");
 
-    final RackCall call;
-    final Connection connection;
+    public final RackCall call;
+    public final Connection connection;
 
     /** Without its body. */
-    final Request request;
+    public final Request request;
 
     private final ThreadContext context;
     private final Job job;
@@ -59,7 +59,7 @@ public final class AppRequest {
     private final List<String> assigned = new ArrayList<>();
 
     /** Reads {@code env}, on the Fiber of a request or of one of its tasks. */
-    AppRequest(ThreadContext context, IRubyObject env, boolean reprocess) {
+    public AppRequest(ThreadContext context, IRubyObject env, boolean reprocess) {
         Job current = Job.current(context);
         if (current == null || !(current.root() instanceof RackCall root))
             throw runtimeError(context, "a subrequest can only be made while serving a request");
@@ -89,7 +89,7 @@ public final class AppRequest {
     }
 
     /** What runs the request in this server. */
-    Fetcher fetcher() {
+    public Fetcher fetcher() {
         int delegations = unread.get("h2o.remaining_delegations") instanceof RubyFixnum left
                 ? Math.clamp(left.getValue(), 0, Integer.MAX_VALUE)
                 : Integer.MAX_VALUE;
@@ -106,7 +106,7 @@ public final class AppRequest {
     }
 
     /** @param what names it on the status page and in errors */
-    RubyRequest start(Fetcher fetcher, Supplier<Body> body, String what) {
+    public RubyRequest start(Fetcher fetcher, Supplier<Body> body, String what) {
         FetchedResponse fetched = new FetchedResponse(job.loop(), job, request.isHead());
         Fetcher traced = CurrentSpan.within(job.span(), call.exchange(), fetcher);
         job.post(() -> fetched.start(traced, request.withBody(body.get())));
@@ -176,7 +176,7 @@ public final class AppRequest {
     }
 
     /** What is left of {@code rack.input}, cut to {@code CONTENT_LENGTH}. It stays unread, for a second call. */
-    Supplier<Body> body() {
+    public Supplier<Body> body() {
         IRubyObject input = unread.getOrDefault("rack.input", context.nil);
         long limit = contentLength != null && contentLength.matches("\\d{1,18}")
                 ? Long.parseLong(contentLength)

@@ -9,6 +9,7 @@ import d2o.http.Pump;
 import d2o.http.Request;
 import d2o.http.Response;
 import d2o.loop.Loop;
+import d2o.ruby.body.FiberBodyReader;
 import d2o.ruby.fiber.Job;
 import d2o.ruby.fiber.PendingCalls;
 import d2o.ruby.fiber.Waits;
@@ -89,7 +90,7 @@ public final class FetchedResponse implements Fetcher.Listener, PendingCalls.Pen
     }
 
     /** Gives the body to a response on {@code target}. */
-    Body take(Loop target, boolean forHead) {
+    public Body take(Loop target, boolean forHead) {
         if (!target.equals(loop)) return broken("it belongs to another request's event loop");
         Body taken = claim();
         done();

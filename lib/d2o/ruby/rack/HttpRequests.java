@@ -36,7 +36,7 @@ import org.jspecify.annotations.Nullable;
 /** {@code Kernel#http_request}, on the same client as the reverse proxy. */
 public final class HttpRequests {
     /** Finds what fetches a URL. In a spec, a stub does. */
-    interface Fetchers {
+    public interface Fetchers {
         Fetcher to(Url url, ClientOptions options, @Nullable String hashKey);
     }
 
@@ -47,7 +47,7 @@ public final class HttpRequests {
         return start(context, args, UpstreamLibrary.upstreamsOf(context)::fetcher);
     }
 
-    static RubyRequest start(ThreadContext context, IRubyObject[] args, Fetchers fetchers) {
+    public static RubyRequest start(ThreadContext context, IRubyObject[] args, Fetchers fetchers) {
         RackBridge bridge = RackBridge.of(context);
         Url url = UpstreamLibrary.parseUrl(context, args[0]);
         RubyHash options =

@@ -20,7 +20,7 @@ import org.jruby.runtime.builtin.IRubyObject;
 public final class RackBridge {
     private static final String KEY = "d2o.rack";
 
-    final ClientOptions clientOptions;
+    public final ClientOptions clientOptions;
     final RubyClass inputClass;
     final RubyClass errorsClass;
     final RubyClass earlyHintsClass;
@@ -77,7 +77,7 @@ public final class RackBridge {
         return onUploads.get() >= maxOnUploads;
     }
 
-    static RackBridge of(ThreadContext context) {
+    public static RackBridge of(ThreadContext context) {
         return (RackBridge) requireNonNull(context.runtime.getObject().getInternalVariable(KEY));
     }
 

@@ -38,7 +38,7 @@ public final class RackCall extends Job {
         }
 
         /** Another app that counts as part of this one. */
-        App withObject(IRubyObject other) {
+        public App withObject(IRubyObject other) {
             return new App(fibers, bridge, other, timeout, MethodIndex.getFunctionalCallSite("call"), share);
         }
 
@@ -142,7 +142,7 @@ public final class RackCall extends Job {
                 + Octets.toText(request.authority() + request.target().rawPath());
     }
 
-    App app() {
+    public App app() {
         return app;
     }
 
@@ -150,11 +150,11 @@ public final class RackCall extends Job {
         return app.bridge();
     }
 
-    RequestSnapshot snapshot() {
+    public RequestSnapshot snapshot() {
         return snapshot;
     }
 
-    Request request() {
+    public Request request() {
         return snapshot.request();
     }
 

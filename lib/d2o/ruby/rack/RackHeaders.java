@@ -31,7 +31,7 @@ public final class RackHeaders {
     private RackHeaders() {}
 
     /** Reads the headers of a response, with their names in lower case. */
-    static Headers read(ThreadContext context, IRubyObject source) {
+    public static Headers read(ThreadContext context, IRubyObject source) {
         Headers headers = new Headers();
         eachPair(
                 context,
@@ -41,7 +41,8 @@ public final class RackHeaders {
     }
 
     /** Visits a Hash, an Array of pairs, or anything whose {@code each} yields pairs. */
-    static void eachPair(ThreadContext context, IRubyObject source, BiConsumer<IRubyObject, IRubyObject> action) {
+    public static void eachPair(
+            ThreadContext context, IRubyObject source, BiConsumer<IRubyObject, IRubyObject> action) {
         if (source instanceof RubyHash hash) {
             hash.visitAll(context, (_, _, name, value, _) -> action.accept(name, value));
             return;

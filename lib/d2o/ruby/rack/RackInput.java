@@ -7,6 +7,8 @@ import static org.jruby.api.Error.argumentError;
 import d2o.body.Spool;
 import d2o.http.Body;
 import d2o.http.Failure;
+import d2o.ruby.body.BodyAccumulator;
+import d2o.ruby.body.FiberBodyReader;
 import d2o.ruby.fiber.MemoryAccount;
 import d2o.ruby.fiber.ScriptMemory;
 import d2o.ruby.fiber.Waits;

@@ -8,6 +8,7 @@ import d2o.core.Preloads;
 import d2o.http.Body;
 import d2o.http.Headers;
 import d2o.http.Response;
+import d2o.ruby.body.BodyFile;
 import d2o.ruby.interop.Blocks;
 import d2o.ruby.interop.RubyStrings;
 import io.netty.handler.codec.http.HttpHeaderNames;
@@ -27,7 +28,7 @@ import org.jruby.util.ByteList;
 import org.jspecify.annotations.Nullable;
 
 /** Turns what an app returned into plain data on its Fiber, and hands that to the loop. */
-final class RackResponse {
+public final class RackResponse {
     private static final int SWITCHING = 101;
     private static final int DECLINED = 399;
     private static final Pattern LENGTH = Pattern.compile("\\d{1,18}");
@@ -64,7 +65,7 @@ final class RackResponse {
     }
 
     /** What an app returned, as its status, headers and body. */
-    static RubyArray<?> triple(ThreadContext context, IRubyObject result) {
+    public static RubyArray<?> triple(ThreadContext context, IRubyObject result) {
         IRubyObject triple = result instanceof RubyRequest pending ? pending.join(context) : result;
         if (!(triple instanceof RubyArray<?> parts) || parts.size() < 2 || parts.size() > 3) {
             String got = triple instanceof RubyArray<?> array
@@ -208,7 +209,7 @@ final class RackResponse {
         Helpers.invoke(context, context.runtime.getClassFromPath("H2O::Stream"), "serve", arguments, writer);
     }
 
-    static void close(ThreadContext context, IRubyObject body) {
+    public static void close(ThreadContext context, IRubyObject body) {
         boolean plain = body.getMetaClass().equals(context.runtime.getArray()) || body instanceof ResponseStream;
         if (plain || !body.respondsTo("close")) return;
         try {

@@ -10,7 +10,7 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 
 /** What a script is told of its request. It is taken on the loop, as the exchange may change while a Fiber reads. */
-record RequestSnapshot(
+public record RequestSnapshot(
         String uniqueId,
         Request request,
         long bodyLength,

@@ -2,6 +2,8 @@ package d2o.ruby.rack;
 
 import static org.jruby.api.Error.runtimeError;
 
+import d2o.ruby.body.BodyAccumulator;
+import d2o.ruby.body.FiberBodyReader;
 import d2o.ruby.fiber.MemoryAccount;
 import d2o.ruby.fiber.Waits;
 import d2o.ruby.interop.RubyStrings;
@@ -64,7 +66,7 @@ public final class ResponseStream extends RubyObject {
         return context.nil;
     }
 
-    FetchedResponse claim(ThreadContext context) {
+    public FetchedResponse claim(ThreadContext context) {
         if (!claimed.compareAndSet(false, true)) throw runtimeError(context, "http response body is already consumed");
         return fetched;
     }

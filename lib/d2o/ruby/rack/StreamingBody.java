@@ -7,6 +7,7 @@ import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.http.Pipe;
 import d2o.protocol.wire.SendQueue;
+import d2o.ruby.body.DeclaredLength;
 import d2o.ruby.fiber.Backpressure;
 import d2o.ruby.fiber.Waits;
 import io.netty.buffer.Unpooled;

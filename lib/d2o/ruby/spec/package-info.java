@@ -1,4 +1,4 @@
-/** The servers in memory that answer the requests of {@code d2o spec}. */
+/** The requests of {@code d2o spec}, and the servers in memory that answer them. */
 @NullMarked
 package d2o.ruby.spec;
 

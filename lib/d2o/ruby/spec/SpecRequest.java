@@ -1,4 +1,4 @@
-package d2o.ruby.rack;
+package d2o.ruby.spec;
 
 import static java.util.Objects.requireNonNull;
 
@@ -13,9 +13,10 @@ import d2o.loop.Loop;
 import d2o.ruby.fiber.FiberPool;
 import d2o.ruby.fiber.Waits;
 import d2o.ruby.interop.RubyStrings;
-import d2o.ruby.spec.LoadedConfig;
-import d2o.ruby.spec.SpecServer;
-import d2o.ruby.spec.SpecTransport;
+import d2o.ruby.rack.HttpRequests;
+import d2o.ruby.rack.RackBridge;
+import d2o.ruby.rack.RackCall;
+import d2o.ruby.rack.RubyRequest;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;

@@ -1,4 +1,4 @@
-package d2o.ruby.rack;
+package d2o.ruby.body;
 
 import d2o.body.FileBody;
 import d2o.http.Body;
@@ -15,11 +15,11 @@ import org.jruby.runtime.builtin.IRubyObject;
 import org.jspecify.annotations.Nullable;
 
 /** The file that a body names with {@code to_path}, which can then be sent without passing through Ruby. */
-final class BodyFile {
+public final class BodyFile {
     private BodyFile() {}
 
     /** Null unless there is a regular file of the declared length; {@code each} is then the way. */
-    static @Nullable Body open(ThreadContext context, IRubyObject body, long declaredLength, Loop loop) {
+    public static @Nullable Body open(ThreadContext context, IRubyObject body, long declaredLength, Loop loop) {
         if (!body.respondsTo("to_path") || !(body.callMethod(context, "to_path") instanceof RubyString name))
             return null;
         try {

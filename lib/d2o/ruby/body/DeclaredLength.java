@@ -1,4 +1,4 @@
-package d2o.ruby.rack;
+package d2o.ruby.body;
 
 import d2o.http.Body;
 import java.nio.ByteBuffer;
@@ -9,7 +9,7 @@ import org.jruby.RubyString;
  * Checks a streamed body against its {@code content-length}. In mruby {@code String#size} counts bytes, so scripts
  * declare a length that counts characters here, and that would cut their text short.
  */
-final class DeclaredLength {
+public final class DeclaredLength {
     private static final byte[] NOTHING = {};
 
     private long length;
@@ -18,12 +18,12 @@ final class DeclaredLength {
     private byte[] withheld = NOTHING;
 
     /** @param length negative if none was declared */
-    DeclaredLength(long length) {
+    public DeclaredLength(long length) {
         this.length = length;
     }
 
     /** Counts a chunk. True at most once, after which the length is void. */
-    boolean provesToCountCharacters(RubyString chunk) {
+    public boolean provesToCountCharacters(RubyString chunk) {
         if (length < 0) return false;
         bytes += chunk.size();
         characters += chunk.strLength();
@@ -33,7 +33,7 @@ final class DeclaredLength {
     }
 
     /** Withholds the last byte of a body that looks complete while more characters may follow. */
-    byte[] sendable(byte[] chunk) {
+    public byte[] sendable(byte[] chunk) {
         byte[] all = withheld.length == 0
                 ? chunk
                 : ByteBuffer.allocate(1 + chunk.length)
@@ -45,7 +45,7 @@ final class DeclaredLength {
         return Arrays.copyOf(all, all.length - 1);
     }
 
-    byte[] takeWithheld() {
+    public byte[] takeWithheld() {
         byte[] taken = withheld;
         withheld = NOTHING;
         return taken;

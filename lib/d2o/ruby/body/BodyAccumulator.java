@@ -1,4 +1,4 @@
-package d2o.ruby.rack;
+package d2o.ruby.body;
 
 import d2o.body.ParseCost;
 import d2o.http.Failure;
@@ -35,7 +35,7 @@ public final class BodyAccumulator implements AutoCloseable {
     }
 
     /** Refuses at once what could never be read whole. */
-    void checkSize(long total) {
+    public void checkSize(long total) {
         if (total > ScriptMemory.MAX_BODY_BYTES) {
             throw tooLarge(
                     "a body that is read whole may have " + ScriptMemory.inMebibytes(ScriptMemory.MAX_BODY_BYTES));
@@ -61,7 +61,7 @@ public final class BodyAccumulator implements AutoCloseable {
         size += length;
     }
 
-    int size() {
+    public int size() {
         return size;
     }
 
@@ -79,7 +79,7 @@ public final class BodyAccumulator implements AutoCloseable {
     }
 
     /** For one of many parts, which a script that streams lets go of at once. */
-    byte[] finishPart() {
+    public byte[] finishPart() {
         return size == bytes.length ? bytes : Arrays.copyOf(bytes, size);
     }
 

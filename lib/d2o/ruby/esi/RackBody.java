@@ -1,4 +1,4 @@
-package d2o.ruby.rack;
+package d2o.ruby.esi;
 
 import static io.netty.handler.codec.http.HttpHeaderNames.CONTENT_LENGTH;
 import static io.netty.handler.codec.http.HttpHeaderNames.TRANSFER_ENCODING;
@@ -13,6 +13,11 @@ import d2o.http.Request;
 import d2o.http.Response;
 import d2o.ruby.interop.Blocks;
 import d2o.ruby.interop.RubyStrings;
+import d2o.ruby.rack.FetchedResponse;
+import d2o.ruby.rack.RackCall;
+import d2o.ruby.rack.RackHeaders;
+import d2o.ruby.rack.RackResponse;
+import d2o.ruby.rack.ResponseStream;
 import io.netty.buffer.Unpooled;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;

@@ -1,4 +1,4 @@
-package d2o.ruby.rack;
+package d2o.ruby.spec;
 
 import static org.jruby.api.Error.runtimeError;
 
@@ -6,7 +6,6 @@ import d2o.config.ConfigError;
 import d2o.core.Handler;
 import d2o.loop.Platform;
 import d2o.ruby.fiber.FiberPool;
-import d2o.ruby.spec.LoadedConfig;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;

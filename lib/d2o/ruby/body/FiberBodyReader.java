@@ -1,4 +1,4 @@
-package d2o.ruby.rack;
+package d2o.ruby.body;
 
 import d2o.http.Body;
 import d2o.http.Failure;
@@ -51,7 +51,7 @@ public final class FiberBodyReader {
     }
 
     /** Waits for a step in the reading of a body. Raises {@code H2O::BrokenBody} if that breaks off. */
-    static <T> T await(ThreadContext context, CompletableFuture<T> step, String what) {
+    public static <T> T await(ThreadContext context, CompletableFuture<T> step, String what) {
         try {
             return Waits.awaitForClient(context, step, what);
         } catch (Failure failure) {

@@ -1,4 +1,4 @@
-package d2o.ruby.rack;
+package d2o.ruby.esi;
 
 import static java.util.Objects.requireNonNull;
 import static org.jruby.api.Access.getModule;
@@ -21,6 +21,10 @@ import d2o.http.Request;
 import d2o.http.Response;
 import d2o.ruby.cache.CacheLibrary;
 import d2o.ruby.interop.RubyStrings;
+import d2o.ruby.rack.AppRequest;
+import d2o.ruby.rack.RackBridge;
+import d2o.ruby.rack.RackHeaders;
+import d2o.ruby.rack.RackResponse;
 import d2o.ruby.spec.SpecServer;
 import d2o.ruby.upstream.UpstreamLibrary;
 import d2o.upstream.Upstreams;

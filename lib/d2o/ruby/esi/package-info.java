@@ -1,0 +1,5 @@
+/** The binding of {@code ESI}, as Rack middleware. */
+@NullMarked
+package d2o.ruby.esi;
+
+import org.jspecify.annotations.NullMarked;
