@@ -27,16 +27,15 @@ public final class AcceptedWork {
     }
 
     public static boolean remainsIn(FiberPool fibers) {
-        return fibers.workers().stream().anyMatch(AcceptedWork::isBusy)
+        return fibers.jobs().stream().anyMatch(AcceptedWork::isBusy)
                 || !busyThreads(fibers).isEmpty();
     }
 
     /** Each piece, with the line that it has got to. */
     public static List<String> describe(FiberPool fibers) {
         List<String> lines = new ArrayList<>();
-        for (PooledFiber worker : fibers.workers()) {
-            Job job = worker.job();
-            if (job != null && isBusy(worker)) lines.add(at(job.describe(), Backtraces.frames(worker)));
+        for (Job job : fibers.jobs()) {
+            if (isBusy(job)) lines.add(at(job.describe(), job.frames()));
         }
         busyThreads(fibers).forEach(thread -> lines.add(at("a Thread", Backtraces.frames(thread))));
         return lines;
@@ -49,9 +48,8 @@ public final class AcceptedWork {
         if (offloaded || TaskActivity.isForRequest(context)) queue.markFed();
     }
 
-    private static boolean isBusy(PooledFiber worker) {
-        Job job = worker.job();
-        return job instanceof Task task ? task.activity.isBusy(worker.innermost()) : job != null;
+    private static boolean isBusy(Job job) {
+        return !(job instanceof Task task) || task.isBusy();
     }
 
     private static List<RubyThread> busyThreads(FiberPool fibers) {

@@ -1,5 +1,7 @@
 package d2o.ruby.fiber;
 
+import static org.jruby.api.Convert.asBoolean;
+
 import d2o.protocol.wire.SendQueue;
 import java.lang.ref.WeakReference;
 import java.time.Duration;
@@ -7,7 +9,10 @@ import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
+import org.jruby.anno.JRubyMethod;
+import org.jruby.runtime.Block;
 import org.jruby.runtime.ThreadContext;
+import org.jruby.runtime.builtin.IRubyObject;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -90,7 +95,7 @@ public final class Backpressure {
     }
 
     /** Runs {@code writing}, and waits only after it: it holds a lock that broadcasters need too. */
-    static <T> T waitingAfter(ThreadContext context, Supplier<T> writing) {
+    private static <T> T waitingAfter(ThreadContext context, Supplier<T> writing) {
         Writer writer = Writer.of(context);
         if (writer.postpones) return writing.get();
         T result;
@@ -107,14 +112,24 @@ public final class Backpressure {
         return result;
     }
 
-    /** Whether the caller has been found to be a broadcaster. */
-    static boolean isBroadcaster(ThreadContext context) {
-        return Writer.of(context).broadcasts;
-    }
-
     private boolean awaitLoop(ThreadContext context) {
         CompletableFuture<Boolean> sent = new CompletableFuture<>();
         owner.post(() -> owner.loop().schedule(Duration.ZERO, () -> sent.complete(true)));
         return Waits.await(context, sent, "a broadcast to be sent");
+    }
+
+    /** For d2o's own Ruby. JRuby calls them, so they are public. */
+    public static final class Methods {
+        private Methods() {}
+
+        @JRubyMethod(name = "waiting_after", meta = true)
+        public static IRubyObject waitingAfter(ThreadContext context, IRubyObject self, Block block) {
+            return Backpressure.waitingAfter(context, () -> block.yieldSpecific(context));
+        }
+
+        @JRubyMethod(name = "broadcaster?", meta = true)
+        public static IRubyObject isBroadcaster(ThreadContext context, IRubyObject self) {
+            return asBoolean(context, Writer.of(context).broadcasts);
+        }
     }
 }

@@ -52,29 +52,19 @@ public final class Backtraces {
         return theirs(lines(raised.getException().getBacktrace()));
     }
 
-    /** Where a job is now; nothing if it has not started. */
-    public static List<String> frames(Job job) {
-        PooledFiber worker = job.worker;
-        return worker == null ? List.of() : frames(worker);
-    }
-
-    /** Where a worker is now, parked or spinning. It takes no lock, so a loop may ask too. */
-    static List<String> frames(PooledFiber worker) {
-        return worker.threads().stream()
-                .flatMap(thread -> frames(thread).stream())
-                .toList();
+    /** Where these threads are now, parked or spinning. It takes no lock, so a loop may ask too. */
+    static List<String> frames(List<RubyThread> threads) {
+        return threads.stream().flatMap(thread -> frames(thread).stream()).toList();
     }
 
     static List<String> frames(RubyThread thread) {
         return theirs(backtrace(thread));
     }
 
-    /** The innermost method that a worker is in, such as {@code Queue#pop}. */
-    static String innermostCall(PooledFiber worker) {
-        Matcher frame = CALL.matcher(worker.threads().stream()
-                .flatMap(Backtraces::backtrace)
-                .findFirst()
-                .orElse(""));
+    /** The innermost method that these threads are in, such as {@code Queue#pop}. */
+    static String innermostCall(List<RubyThread> threads) {
+        Matcher frame = CALL.matcher(
+                threads.stream().flatMap(Backtraces::backtrace).findFirst().orElse(""));
         return frame.find() ? frame.group(1) + "#" + frame.group(2) : "";
     }
 

@@ -24,7 +24,7 @@ public final class Channel extends RubyObject {
     @JRubyMethod(name = {"push", "<<"})
     public IRubyObject push(ThreadContext context, IRubyObject value) {
         AcceptedWork.pushing(context, use);
-        FiberMethods.handOver(context, () -> offer(value, false));
+        Waits.handOver(context, () -> offer(value, false));
         return this;
     }
 

@@ -5,8 +5,8 @@ import static org.jruby.api.Convert.asFixnum;
 import static org.jruby.api.Error.argumentError;
 import static org.jruby.api.Error.runtimeError;
 
+import d2o.ruby.interop.Blocks;
 import d2o.ruby.interop.BuiltInMethods;
-import d2o.ruby.isolation.MatchState;
 import java.lang.ref.Reference;
 import java.time.Duration;
 import org.jruby.RubyKernel;
@@ -28,40 +28,14 @@ public final class FiberMethods {
     static void define(ThreadContext context) {
         RubyModule h2o = Define.defineModule(context, "H2O").defineMethods(context, OfH2O.class);
         h2o.defineModuleUnder(context, "Native").defineMethods(context, OfNative.class);
-        h2o.defineClassUnder(context, "Channel", context.runtime.getObject(), Channel::new)
-                .defineMethods(context, Channel.class);
+
         BuiltInMethods.redefine(context, context.runtime.getKernel(), OfKernel.class);
         BuiltInMethods.redefine(context, context.runtime.getFiber(), OfFiber.class);
         BuiltInMethods.redefine(context, context.runtime.getThread(), OfThread.class);
     }
 
-    static void handOver(ThreadContext context, Runnable wake) {
-        PooledFiber worker = PooledFiber.current(context);
-        if (worker == null) wake.run();
-        else worker.pool().scheduler().handOver(worker, wake);
-    }
-
-    private static RubyProc required(ThreadContext context, Block block, String method) {
-        if (!block.isGiven()) throw argumentError(context, method + " needs a block");
-        return context.runtime.newProc(block.type == Block.Type.LAMBDA ? Block.Type.LAMBDA : Block.Type.PROC, block);
-    }
-
     public static final class OfKernel {
         private OfKernel() {}
-
-        @JRubyMethod(module = true, visibility = Visibility.PRIVATE)
-        public static IRubyObject task(ThreadContext context, IRubyObject self, Block block) {
-            FiberPool fibers = FiberPool.of(context);
-            RubyProc work = required(context, block, "task");
-            Task task = new Task(
-                    fibers, Job.current(context), work, MatchState.of(context).fork(context, work));
-            handOver(context, () -> {
-                if (fibers.tryStart(task)) return;
-                task.finish();
-                throw RubyErrors.overloaded(context, fibers.admission().describeShortage(task.share()));
-            });
-            return context.nil;
-        }
 
         /** As H2O's: takes anything with {@code to_f}. */
         @JRubyMethod(module = true, optional = 1, visibility = Visibility.PRIVATE)
@@ -87,7 +61,7 @@ public final class FiberMethods {
 
         @JRubyMethod(meta = true)
         public static IRubyObject offload(ThreadContext context, IRubyObject self, Block block) {
-            RubyProc work = required(context, block, "H2O.offload");
+            RubyProc work = Blocks.required(context, block, "H2O.offload");
             return FiberPool.of(context).offload().runWithinTimeout(context, "H2O.offload", work::call);
         }
 
@@ -126,16 +100,6 @@ public final class FiberMethods {
         @JRubyMethod(meta = true)
         public static IRubyObject atomically(ThreadContext context, IRubyObject self, Block block) {
             return Waits.atomically(context, () -> block.yieldSpecific(context));
-        }
-
-        @JRubyMethod(name = "waiting_after", meta = true)
-        public static IRubyObject waitingAfter(ThreadContext context, IRubyObject self, Block block) {
-            return Backpressure.waitingAfter(context, () -> block.yieldSpecific(context));
-        }
-
-        @JRubyMethod(name = "broadcaster?", meta = true)
-        public static IRubyObject isBroadcaster(ThreadContext context, IRubyObject self) {
-            return asBoolean(context, Backpressure.isBroadcaster(context));
         }
 
         @JRubyMethod(name = "busy_fibers", meta = true)

@@ -13,6 +13,7 @@ import java.time.Duration;
 import java.util.Collection;
 import java.util.Deque;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedDeque;
@@ -88,6 +89,17 @@ public final class FiberPool {
         else if (admission.enterOrQueue(job)) start(job);
     }
 
+    /** Runs the job up to its first wait before this returns. Raises {@code H2O::Overloaded} if it can have no Fiber. */
+    public void startNow(ThreadContext context, Job job) {
+        Waits.handOver(context, () -> {
+            if (closed || !admission.tryEnter(job.share())) {
+                job.finish();
+                throw RubyErrors.overloaded(context, admission.describeShortage(job.share()));
+            }
+            start(job);
+        });
+    }
+
     /** For a handler, whose jobs then cannot take the Fibers that other handlers need. */
     public HandlerQuota newShare() {
         return admission.newShare();
@@ -110,9 +122,14 @@ public final class FiberPool {
         return limit;
     }
 
+    /** The jobs that have a Fiber. */
+    public List<Job> jobs() {
+        return workers.stream().map(PooledFiber::job).filter(Objects::nonNull).toList();
+    }
+
     /** How many Fibers have a job. */
     public long busy() {
-        return workers.stream().filter(worker -> worker.job() != null).count();
+        return jobs().size();
     }
 
     /** @param runtime what its metrics are labelled with */
@@ -127,8 +144,8 @@ public final class FiberPool {
             if (job == null || !job.loop().equals(loop) || worker.isRunnable()) continue;
             rows.add(() -> List.of(
                     job.describe(),
-                    requireNonNullElseGet(worker.waitingFor(), () -> Backtraces.innermostCall(worker)),
-                    Backtraces.frames(worker).stream().findFirst().orElse("")));
+                    requireNonNullElseGet(worker.waitingFor(), () -> Backtraces.innermostCall(worker.threads())),
+                    job.frames().stream().findFirst().orElse("")));
         }
     }
 
@@ -178,13 +195,6 @@ public final class FiberPool {
         HandlerQuota share = worker.share;
         if (share != null) admission.noteLongTurn(share);
         scheduler.pause();
-    }
-
-    /** Starts the job at once, or not at all. */
-    boolean tryStart(Job job) {
-        if (closed || !admission.tryEnter(job.share())) return false;
-        start(job);
-        return true;
     }
 
     void resubmit(Job job) {

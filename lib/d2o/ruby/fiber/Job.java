@@ -9,8 +9,10 @@ import d2o.core.trace.Span;
 import d2o.http.Failure;
 import d2o.loop.Loop;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
 import java.util.function.Supplier;
+import org.jruby.RubyThread;
 import org.jruby.exceptions.RaiseException;
 import org.jruby.runtime.ThreadContext;
 import org.jspecify.annotations.Nullable;
@@ -82,7 +84,7 @@ public abstract class Job {
     }
 
     /** The handler that its Fiber counts towards. */
-    protected HandlerQuota share() {
+    public HandlerQuota share() {
         return share == null ? fibers.admission().commonShare() : share;
     }
 
@@ -152,8 +154,20 @@ public abstract class Job {
         return pendingCalls;
     }
 
-    public final boolean isTask() {
-        return this instanceof Task;
+    /** Where its Ruby is now; nothing if it has not started. Safe from any thread. */
+    public final List<String> frames() {
+        PooledFiber running = worker;
+        return running == null ? List.of() : Backtraces.frames(running.threads());
+    }
+
+    /** The thread of its Fiber, or of one that it has resumed; null if it has not started. */
+    protected final @Nullable RubyThread runningThread() {
+        PooledFiber running = worker;
+        return running == null ? null : running.innermost();
+    }
+
+    public boolean isTask() {
+        return false;
     }
 
     public final boolean isFinished() {
@@ -234,7 +248,7 @@ public abstract class Job {
         return STATE.compareAndSet(this, State.RUNNING, State.DISTURBED) || state == State.DISTURBED;
     }
 
-    final void sharePendingCallsOf(Job parent) {
+    protected final void sharePendingCallsOf(Job parent) {
         pendingCalls = parent.pendingCalls().shareWith(this);
     }
 

@@ -57,7 +57,7 @@ final class Task extends Job {
     }
 
     @Override
-    protected HandlerQuota share() {
+    public HandlerQuota share() {
         return share;
     }
 
@@ -74,5 +74,14 @@ final class Task extends Job {
     @Override
     public String describe() {
         return "a task";
+    }
+
+    @Override
+    public boolean isTask() {
+        return true;
+    }
+
+    boolean isBusy() {
+        return activity.isBusy(runningThread());
     }
 }

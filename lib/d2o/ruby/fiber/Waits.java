@@ -102,6 +102,13 @@ public final class Waits {
         }
     }
 
+    /** Lets the Fiber that {@code wake} wakes run up to its next wait before the caller goes on. */
+    public static void handOver(ThreadContext context, Runnable wake) {
+        PooledFiber worker = PooledFiber.current(context);
+        if (worker == null) wake.run();
+        else worker.pool().scheduler().handOver(worker, wake);
+    }
+
     /** Raises {@code H2O::ClientLeft}, and counts the script as told. */
     public static RuntimeException clientLeft(ThreadContext context) {
         Job job = Job.current(context);

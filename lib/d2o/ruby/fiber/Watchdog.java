@@ -166,7 +166,7 @@ public final class Watchdog implements AutoCloseable {
         Duration length = Duration.ofNanos(time.nanos);
         if (length.compareTo(job.timeout()) >= 0) {
             String reason = "stopped after computing for " + job.timeoutText() + " s without a wait (ruby.timeout)";
-            job.timeOut(Failure.server(503, "Service Unavailable", Backtraces.format(framesOf(job), reason)));
+            job.timeOut(Failure.server(503, "Service Unavailable", Backtraces.format(job.frames(), reason)));
             timedOut.add(new TimedOutJob(job, worker));
         } else if (!time.reported && length.compareTo(WORTH_A_REPORT) >= 0) {
             time.reported = true;
@@ -177,12 +177,7 @@ public final class Watchdog implements AutoCloseable {
     }
 
     private void report(Job job, String what) {
-        log.log(Backtraces.format(framesOf(job), job.describe() + " " + what));
-    }
-
-    private static List<String> framesOf(Job job) {
-        PooledFiber worker = job.worker;
-        return worker == null ? List.of() : Backtraces.frames(worker);
+        log.log(Backtraces.format(job.frames(), job.describe() + " " + what));
     }
 
     private static ThreadContext contextFor(Job job) {

@@ -1,6 +1,9 @@
 package d2o.ruby.interop;
 
+import static org.jruby.api.Error.argumentError;
+
 import java.util.function.BiFunction;
+import org.jruby.RubyProc;
 import org.jruby.runtime.Block;
 import org.jruby.runtime.CallBlock19;
 import org.jruby.runtime.Signature;
@@ -19,5 +22,11 @@ public final class Blocks {
                 Signature.OPTIONAL,
                 (caller, values, _) -> body.apply(caller, values),
                 context);
+    }
+
+    /** The block as a Proc. Raises an ArgumentError that names {@code method} if none was given. */
+    public static RubyProc required(ThreadContext context, Block block, String method) {
+        if (!block.isGiven()) throw argumentError(context, method + " needs a block");
+        return context.runtime.newProc(block.type == Block.Type.LAMBDA ? Block.Type.LAMBDA : Block.Type.PROC, block);
     }
 }

@@ -5,6 +5,7 @@ import static org.jruby.api.Convert.asBoolean;
 
 import d2o.client.ClientOptions;
 import d2o.http.Target;
+import d2o.ruby.fiber.Backpressure;
 import d2o.ruby.interop.RubyStrings;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jruby.RubyClass;
@@ -51,7 +52,9 @@ public final class RackBridge {
         httpStreamClass = define(context, h2o, "HttpInputStream", ResponseStream.class);
         appRequestClass = define(context, h2o, "AppRequest", RubyRequest.class);
         appStreamClass = define(context, h2o, "AppInputStream", ResponseStream.class);
-        rubyHalf = h2o.defineModuleUnder(context, "Native").defineMethods(context, AppRequest.class);
+        rubyHalf = h2o.defineModuleUnder(context, "Native")
+                .defineMethods(context, AppRequest.class)
+                .defineMethods(context, Backpressure.Methods.class);
         webSocketClass = define(context, rubyHalf, "WebSocketPeer", WebSocketPeer.class);
         hijackedIoClass = HijackedIo.define(context);
         context.runtime.getKernel().defineMethods(context, HttpRequests.class);

@@ -126,7 +126,7 @@ public final class RackCall extends Job {
     }
 
     @Override
-    protected HandlerQuota share() {
+    public HandlerQuota share() {
         return app.share();
     }
 

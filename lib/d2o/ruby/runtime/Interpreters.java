@@ -25,6 +25,7 @@ import d2o.ruby.fiber.AcceptedWork;
 import d2o.ruby.fiber.FiberPool;
 import d2o.ruby.fiber.FiberPool.Concurrency;
 import d2o.ruby.fiber.OffloadPool;
+import d2o.ruby.fiber.TaskMethods;
 import d2o.ruby.fiber.Watchdog;
 import d2o.ruby.rack.RackBridge;
 import d2o.ruby.rack.RackDialect;
@@ -293,6 +294,7 @@ public final class Interpreters implements Service, StatusReporter, Collector {
                 global, takingTurns ? home.platform().loops().size() : 1);
         FiberPool fibers =
                 new FiberPool(runtime, concurrency, home, limit, requireNonNull(watchdog), requireNonNull(offload));
+        TaskMethods.define(context);
         RackDialect dialect = takingTurns ? RackDialect.H2O : RackDialect.RACK;
         Interpreter interpreter =
                 new Interpreter(runtime, fibers, new RackBridge(context, dialect, ClientOptions.from(global), limit));

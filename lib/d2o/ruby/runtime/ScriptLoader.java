@@ -6,7 +6,6 @@ import d2o.core.Setting;
 import d2o.core.Settings;
 import d2o.http.Failure;
 import d2o.ruby.esi.EsiMiddleware;
-import d2o.ruby.fiber.Backtraces;
 import d2o.ruby.fiber.Job;
 import d2o.ruby.interop.Blocks;
 import d2o.ruby.rack.RackBridge;
@@ -79,7 +78,7 @@ final class ScriptLoader extends Job {
         String seconds = BigDecimal.valueOf(loadTimeout.toMillis(), 3)
                 .stripTrailingZeros()
                 .toPlainString();
-        List<String> frames = Backtraces.frames(this);
+        List<String> frames = frames();
         boolean elsewhere = !frames.isEmpty() && !frames.getFirst().startsWith(script.file() + ":");
         return script.error(frames, "the handler is still loading after " + seconds + " s (ruby.load-timeout)")
                 .withHint(elsewhere ? "it is at " + frames.getFirst() : "work that never ends belongs in a task");
