@@ -2,8 +2,8 @@ package d2o.ruby.body;
 
 import d2o.body.ParseCost;
 import d2o.http.Failure;
+import d2o.ruby.errors.RubyErrors;
 import d2o.ruby.fiber.MemoryAccount;
-import d2o.ruby.fiber.RubyErrors;
 import d2o.ruby.fiber.ScriptMemory;
 import java.util.Arrays;
 import org.jruby.exceptions.RaiseException;

@@ -4,7 +4,7 @@ import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.http.Headers;
 import d2o.loop.Loop;
-import d2o.ruby.fiber.RubyErrors;
+import d2o.ruby.errors.RubyErrors;
 import d2o.ruby.fiber.Waits;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;

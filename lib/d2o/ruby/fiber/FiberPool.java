@@ -8,6 +8,8 @@ import d2o.http.Failure;
 import d2o.loop.Carriers;
 import d2o.loop.Loop;
 import d2o.metrics.Samples;
+import d2o.ruby.errors.Backtraces;
+import d2o.ruby.errors.RubyErrors;
 import d2o.ruby.interop.BuiltInMethods;
 import java.time.Duration;
 import java.util.Collection;
@@ -166,7 +168,7 @@ public final class FiberPool {
         repeatUntil(() -> otherVirtualThreads().isEmpty(), () -> {});
     }
 
-    boolean isClosed() {
+    public boolean isClosed() {
         return closed;
     }
 

@@ -8,6 +8,8 @@ import d2o.core.trace.CurrentSpan;
 import d2o.core.trace.Span;
 import d2o.http.Failure;
 import d2o.loop.Loop;
+import d2o.ruby.errors.Backtraces;
+import d2o.ruby.errors.RubyErrors;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;

@@ -6,6 +6,7 @@ import static d2o.ruby.fiber.ScriptMemory.BODIES;
 import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.os.Heap;
+import d2o.ruby.errors.RubyErrors;
 import java.lang.ref.Reference;
 import java.lang.ref.WeakReference;
 import java.time.Duration;

@@ -3,6 +3,7 @@ package d2o.ruby.fiber;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import d2o.loop.Platform;
+import d2o.ruby.errors.RubyErrors;
 import d2o.ruby.isolation.JavaThreadState;
 import d2o.ruby.isolation.MatchState;
 import d2o.ruby.isolation.Matches;

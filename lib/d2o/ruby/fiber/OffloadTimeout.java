@@ -1,6 +1,7 @@
 package d2o.ruby.fiber;
 
 import d2o.loop.ErrorLog;
+import d2o.ruby.errors.Backtraces;
 import java.util.concurrent.CompletableFuture;
 import org.jruby.RubyThread;
 

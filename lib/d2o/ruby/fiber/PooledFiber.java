@@ -1,6 +1,7 @@
 package d2o.ruby.fiber;
 
 import d2o.http.Failure;
+import d2o.ruby.errors.Backtraces;
 import d2o.ruby.interop.Blocks;
 import d2o.ruby.isolation.FiberState;
 import java.time.Duration;

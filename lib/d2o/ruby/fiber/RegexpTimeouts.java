@@ -1,6 +1,7 @@
 package d2o.ruby.fiber;
 
 import d2o.loop.ErrorLog;
+import d2o.ruby.errors.Backtraces;
 import d2o.ruby.interop.RegexpMatch;
 import java.time.Duration;
 import java.util.HashMap;

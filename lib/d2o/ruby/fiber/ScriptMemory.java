@@ -3,6 +3,7 @@ package d2o.ruby.fiber;
 import d2o.core.Exchange;
 import d2o.loop.SharedLimit;
 import d2o.os.Heap;
+import d2o.ruby.errors.RubyErrors;
 import java.lang.ref.ReferenceQueue;
 import java.time.Duration;
 import java.util.List;

@@ -2,6 +2,7 @@ package d2o.ruby.fiber;
 
 import d2o.http.Failure;
 import d2o.loop.Loop;
+import d2o.ruby.errors.RubyErrors;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;

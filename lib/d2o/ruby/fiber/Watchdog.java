@@ -5,6 +5,8 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import d2o.http.Failure;
 import d2o.loop.ErrorLog;
+import d2o.ruby.errors.Backtraces;
+import d2o.ruby.errors.RubyErrors;
 import d2o.ruby.interop.RegexpMatch;
 import java.math.BigDecimal;
 import java.time.Duration;

@@ -12,7 +12,7 @@ import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.protocol.websocket.WebSocketMessage;
 import d2o.protocol.websocket.WebSocketSession;
-import d2o.ruby.fiber.Backpressure;
+import d2o.ruby.body.Backpressure;
 import d2o.ruby.fiber.Job;
 import d2o.ruby.fiber.Waits;
 import d2o.ruby.interop.RubyStrings;

@@ -5,8 +5,8 @@ import static org.jruby.api.Error.argumentError;
 
 import d2o.auth.PasswordChecker;
 import d2o.auth.PasswordHashes;
+import d2o.ruby.errors.RubyErrors;
 import d2o.ruby.fiber.FiberPool;
-import d2o.ruby.fiber.RubyErrors;
 import d2o.ruby.fiber.Waits;
 import d2o.ruby.interop.RubyStrings;
 import java.util.concurrent.CompletableFuture;

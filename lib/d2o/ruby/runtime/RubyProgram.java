@@ -6,7 +6,7 @@ import static org.jruby.api.Convert.toInt;
 import d2o.config.ConfigError;
 import d2o.config.Node;
 import d2o.config.Position;
-import d2o.ruby.fiber.Backtraces;
+import d2o.ruby.errors.Backtraces;
 import java.util.List;
 import org.jruby.Ruby;
 import org.jruby.RubySystemExit;

@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import d2o.config.ConfigError;
 import d2o.config.Node;
 import d2o.config.Position;
-import d2o.ruby.fiber.Backtraces;
+import d2o.ruby.errors.Backtraces;
 import d2o.ruby.interop.RubyStrings;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;

@@ -1,9 +1,9 @@
 package d2o.ruby.stock;
 
 import d2o.body.ParseCost;
+import d2o.ruby.errors.RubyErrors;
 import d2o.ruby.fiber.Job;
 import d2o.ruby.fiber.MemoryAccount;
-import d2o.ruby.fiber.RubyErrors;
 import d2o.ruby.fiber.ScriptMemory;
 import org.jruby.RubyString;
 import org.jruby.anno.JRubyMethod;

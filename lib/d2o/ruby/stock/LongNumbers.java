@@ -1,7 +1,7 @@
 package d2o.ruby.stock;
 
 import d2o.http.Failure;
-import d2o.ruby.fiber.RubyErrors;
+import d2o.ruby.errors.RubyErrors;
 import d2o.ruby.interop.BuiltInMethods;
 import java.util.List;
 import org.jruby.RubyModule;

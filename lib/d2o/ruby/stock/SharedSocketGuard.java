@@ -1,7 +1,7 @@
 package d2o.ruby.stock;
 
+import d2o.ruby.errors.RubyErrors;
 import d2o.ruby.fiber.Job;
-import d2o.ruby.fiber.RubyErrors;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.util.HashMap;

@@ -10,7 +10,7 @@ import static org.jruby.api.Error.argumentError;
 import static org.jruby.api.Error.rangeError;
 import static org.jruby.api.Error.typeError;
 
-import d2o.ruby.fiber.RubyErrors;
+import d2o.ruby.errors.RubyErrors;
 import d2o.ruby.interop.RubyStrings;
 import d2o.store.SingleFlight;
 import d2o.store.Store;

@@ -2,7 +2,7 @@ package d2o.ruby.text;
 
 import d2o.body.PushInflater;
 import d2o.body.Replacer;
-import d2o.ruby.fiber.RubyErrors;
+import d2o.ruby.errors.RubyErrors;
 import d2o.ruby.interop.Blocks;
 import d2o.ruby.interop.RubyStrings;
 import java.util.ArrayList;

@@ -1,8 +1,10 @@
-package d2o.ruby.fiber;
+package d2o.ruby.body;
 
 import static org.jruby.api.Convert.asBoolean;
 
 import d2o.protocol.wire.SendQueue;
+import d2o.ruby.fiber.Job;
+import d2o.ruby.fiber.Waits;
 import java.lang.ref.WeakReference;
 import java.time.Duration;
 import java.util.Objects;

@@ -1,5 +1,6 @@
-package d2o.ruby.fiber;
+package d2o.ruby.task;
 
+import d2o.ruby.fiber.Waits;
 import java.util.ArrayDeque;
 import java.util.concurrent.CompletableFuture;
 import org.jruby.Ruby;

@@ -1,7 +1,11 @@
-package d2o.ruby.fiber;
+package d2o.ruby.task;
 
 import d2o.core.Exchange;
 import d2o.http.Failure;
+import d2o.ruby.errors.RubyErrors;
+import d2o.ruby.fiber.FiberPool;
+import d2o.ruby.fiber.HandlerQuota;
+import d2o.ruby.fiber.Job;
 import d2o.ruby.isolation.MatchState;
 import d2o.ruby.isolation.Matches;
 import java.time.Duration;

@@ -1,5 +1,8 @@
-package d2o.ruby.fiber;
+package d2o.ruby.task;
 
+import d2o.ruby.errors.Backtraces;
+import d2o.ruby.fiber.FiberPool;
+import d2o.ruby.fiber.Job;
 import java.util.ArrayList;
 import java.util.List;
 import org.jruby.RubyThread;

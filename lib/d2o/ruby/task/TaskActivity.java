@@ -1,5 +1,6 @@
-package d2o.ruby.fiber;
+package d2o.ruby.task;
 
+import d2o.ruby.fiber.Job;
 import java.util.stream.Stream;
 import org.jruby.RubyThread;
 import org.jruby.ext.thread.ConditionVariable;

@@ -1,4 +1,4 @@
-package d2o.ruby.fiber;
+package d2o.ruby.task;
 
 import java.util.function.BooleanSupplier;
 

@@ -1,5 +1,7 @@
-package d2o.ruby.fiber;
+package d2o.ruby.task;
 
+import d2o.ruby.fiber.FiberPool;
+import d2o.ruby.fiber.Job;
 import d2o.ruby.interop.Blocks;
 import d2o.ruby.interop.BuiltInMethods;
 import d2o.ruby.isolation.MatchState;

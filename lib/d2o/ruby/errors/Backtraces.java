@@ -1,4 +1,4 @@
-package d2o.ruby.fiber;
+package d2o.ruby.errors;
 
 import static java.util.stream.Collectors.joining;
 
@@ -53,16 +53,16 @@ public final class Backtraces {
     }
 
     /** Where these threads are now, parked or spinning. It takes no lock, so a loop may ask too. */
-    static List<String> frames(List<RubyThread> threads) {
+    public static List<String> frames(List<RubyThread> threads) {
         return threads.stream().flatMap(thread -> frames(thread).stream()).toList();
     }
 
-    static List<String> frames(RubyThread thread) {
+    public static List<String> frames(RubyThread thread) {
         return theirs(backtrace(thread));
     }
 
     /** The innermost method that these threads are in, such as {@code Queue#pop}. */
-    static String innermostCall(List<RubyThread> threads) {
+    public static String innermostCall(List<RubyThread> threads) {
         Matcher frame = CALL.matcher(
                 threads.stream().flatMap(Backtraces::backtrace).findFirst().orElse(""));
         return frame.find() ? frame.group(1) + "#" + frame.group(2) : "";
@@ -77,7 +77,7 @@ public final class Backtraces {
         }
     }
 
-    static String format(List<String> frames, String message) {
+    public static String format(List<String> frames, String message) {
         if (frames.isEmpty()) return message;
         return frames.getFirst() + ": " + message
                 + frames.stream().skip(1).map(frame -> "\nfrom " + frame).collect(joining());

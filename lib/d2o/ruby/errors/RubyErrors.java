@@ -1,4 +1,4 @@
-package d2o.ruby.fiber;
+package d2o.ruby.errors;
 
 import d2o.http.Failure;
 import org.jruby.RubyClass;
@@ -8,8 +8,8 @@ import org.jruby.runtime.builtin.IRubyObject;
 
 /** Makes the exceptions that {@code ruby/d2o/errors.rb} declares. */
 public final class RubyErrors {
-    static final String CLIENT_LEFT = "downstream HTTP closed";
-    static final String COMPUTE_TIMEOUT = "H2O::ComputeTimeout";
+    public static final String CLIENT_LEFT = "downstream HTTP closed";
+    public static final String COMPUTE_TIMEOUT = "H2O::ComputeTimeout";
     private static final String FAILURE = "d2o.failure";
 
     private RubyErrors() {}
@@ -46,7 +46,7 @@ public final class RubyErrors {
     }
 
     /** What becomes of a request when this escapes from its handler. */
-    static Failure failureOf(ThreadContext context, RaiseException raised) {
+    public static Failure failureOf(ThreadContext context, RaiseException raised) {
         if (raised.getException().getInternalVariable(FAILURE) instanceof Failure failure) return failure;
         String detail = Backtraces.describe(context, raised);
         return isOverloaded(context, raised) || type(context, COMPUTE_TIMEOUT).isInstance(raised.getException())
@@ -54,12 +54,12 @@ public final class RubyErrors {
                 : Failure.internal(detail);
     }
 
-    static RaiseException clientLeft(ThreadContext context) {
+    public static RaiseException clientLeft(ThreadContext context) {
         return of(context, "H2O::ClientLeft", CLIENT_LEFT);
     }
 
     /** For raising in another thread: unlike {@link #of}, it leaves the backtrace and {@code $!} to that thread. */
-    static IRubyObject unraised(ThreadContext context, String className, String message) {
+    public static IRubyObject unraised(ThreadContext context, String className, String message) {
         return type(context, className).callMethod(context, "new", context.runtime.newString(message));
     }
 
