@@ -4,12 +4,9 @@ import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import d2o.cache.content.TransitBudget;
 import d2o.http.Authority;
-import d2o.loop.Loop;
 import d2o.metrics.Metrics;
-import io.netty.util.concurrent.Future;
 import java.time.Duration;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentMap;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -127,17 +124,6 @@ final class CacheStore {
                 entries.find(label, isPrefix, purge.host()).distinct().toList();
         covered.forEach(purge.soft() ? entry -> entry.head.expire() : this::remove);
         return covered.size();
-    }
-
-    /** A prefix or a tag can cover more entries than a loop has time for, but a purge is never refused. */
-    static CompletableFuture<Integer> offLoop(Loop loop, Supplier<Integer> purging) {
-        CompletableFuture<Integer> count = new CompletableFuture<>();
-        Future<Integer> work = loop.offload(purging::get);
-        work.addListener(_ -> {
-            if (work.isSuccess()) count.complete(work.getNow());
-            else count.completeAsync(purging, Runnable::run);
-        });
-        return count;
     }
 
     /** As {@link #purge}, for one target of one host. */

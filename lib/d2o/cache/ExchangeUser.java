@@ -22,7 +22,7 @@ class ExchangeUser implements CacheUser {
     /** The part of the cache that belongs to one path of one configured host. Its name is the same after a reload. */
     record Partition(String name, Sharing sharing, ScriptHeaders scriptHeaders) {}
 
-    final Exchange exchange;
+    protected final Exchange exchange;
 
     private final Partition partition;
     private final CacheOverride override;

@@ -59,7 +59,8 @@ public final class HttpCache implements Service, StatusReporter {
         RedisLocation location = global.get(RedisLocation.SETTING).orElse(null);
         if (location == null) return;
         PurgeLog.Position position = platform.lasting(PurgeLog.Position.class, PurgeLog.Position::new);
-        purgeLog = new PurgeLog(redis, location.options(platform.privileges(), 0), location.prefix(), position, store);
+        purgeLog = new PurgeLog(
+                redis, location.options(platform.privileges(), 0), location.prefix(), position, store::purge);
         if (position.isInUse()) purgeLog.follow(platform.loops().getFirst());
     }
 
@@ -112,7 +113,7 @@ public final class HttpCache implements Service, StatusReporter {
      * servers cannot be told.
      */
     public CompletableFuture<Integer> purge(Loop loop, Purge purge) {
-        CompletableFuture<Integer> count = CacheStore.offLoop(loop, () -> store().purge(purge));
+        CompletableFuture<Integer> count = Purge.offLoop(loop, () -> store().purge(purge));
         return purgeLog == null ? count : count.thenCombine(purgeLog.append(loop, purge), (found, _) -> found);
     }
 

@@ -3,6 +3,10 @@ package d2o.cache;
 import d2o.http.Authority;
 import d2o.http.Target;
 import d2o.http.Url;
+import d2o.loop.Loop;
+import io.netty.util.concurrent.Future;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -40,5 +44,16 @@ public record Purge(Kind kind, String value, boolean soft) {
         return kind == Kind.TAG || value.startsWith("/")
                 ? null
                 : Url.parse(value).authority();
+    }
+
+    /** A prefix or a tag can cover more entries than a loop has time for, but a purge is never refused. */
+    static CompletableFuture<Integer> offLoop(Loop loop, Supplier<Integer> purging) {
+        CompletableFuture<Integer> count = new CompletableFuture<>();
+        Future<Integer> work = loop.offload(purging::get);
+        work.addListener(_ -> {
+            if (work.isSuccess()) count.complete(work.getNow());
+            else count.completeAsync(purging, Runnable::run);
+        });
+        return count;
     }
 }

@@ -18,6 +18,7 @@ import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -45,17 +46,18 @@ final class PurgeLog {
     private final RedisOptions options;
     private final String stream;
     private final Position position;
-    private final CacheStore store;
+    private final Consumer<Purge> purger;
     private final PerLoop<RedisConnection> writers;
     private final AtomicBoolean following = new AtomicBoolean();
     private volatile boolean closed;
 
-    PurgeLog(RedisSockets sockets, RedisOptions options, String prefix, Position position, CacheStore store) {
+    /** @param purger applies a purge of another server to this one */
+    PurgeLog(RedisSockets sockets, RedisOptions options, String prefix, Position position, Consumer<Purge> purger) {
         this.sockets = sockets;
         this.options = options;
         this.stream = prefix + "cache:purges";
         this.position = position;
-        this.store = store;
+        this.purger = purger;
         this.writers = new PerLoop<>(loop -> new RedisConnection(sockets, loop, options));
     }
 
@@ -134,7 +136,7 @@ final class PurgeLog {
             return send(connection, "XREAD", "COUNT", "256", "BLOCK", "" + wait, "STREAMS", stream, id)
                     .thenCompose(reply -> items(reply).isEmpty()
                             ? CompletableFuture.completedFuture(0)
-                            : CacheStore.offLoop(
+                            : Purge.offLoop(
                                     loop,
                                     () -> apply(
                                             items(items(items(reply).getFirst()).getLast()))));
@@ -145,7 +147,7 @@ final class PurgeLog {
                 String[] words = text(items(items(record).getLast()).getLast()).split(" ", 4);
                 position.lastId = text(items(record).getFirst());
                 if (words[0].equals(position.server)) continue;
-                store.purge(new Purge(Purge.Kind.valueOf(words[1]), words[3], words[2].equals("soft")));
+                purger.accept(new Purge(Purge.Kind.valueOf(words[1]), words[3], words[2].equals("soft")));
             }
             return records.size();
         }

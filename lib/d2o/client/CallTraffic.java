@@ -1,7 +1,6 @@
 package d2o.client;
 
 import d2o.core.Connection;
-import d2o.core.LogVariables;
 import d2o.dial.ConnectAttempt;
 import d2o.http.Headers;
 import d2o.http.Request;
@@ -45,7 +44,7 @@ final class CallTraffic {
             case "proxy.response-bytes" -> Long.toString(responseHead + responseBody);
             case "proxy.response-bytes-header" -> Long.toString(responseHead);
             case "proxy.response-bytes-body" -> Long.toString(responseBody);
-            default -> LogVariables.tls(tls, name.substring("proxy.".length()));
+            default -> tls == null ? null : tls.logVariable(name.substring("proxy.".length()));
         };
     }
 }

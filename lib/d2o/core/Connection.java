@@ -33,7 +33,26 @@ public record Connection(
             String sessionId,
             boolean resumed,
             @Nullable String serverName,
-            @Nullable String applicationProtocol) {}
+            @Nullable String applicationProtocol) {
+        /** The log variable of this name, which starts with {@code ssl.}. */
+        public @Nullable String logVariable(String name) {
+            return switch (name) {
+                case "ssl.protocol-version" -> version;
+                case "ssl.session-reused" -> resumed ? "1" : "0";
+                case "ssl.cipher" -> cipher;
+                case "ssl.cipher-bits" -> cipherBits();
+                case "ssl.session-id" -> sessionId.isEmpty() ? null : sessionId;
+                case "ssl.server-name" -> serverName;
+                case "ssl.negotiated-protocol" -> applicationProtocol;
+                default -> null;
+            };
+        }
+
+        private @Nullable String cipherBits() {
+            if (cipher.contains("CHACHA20") || cipher.contains("AES_256") || cipher.contains("AES256")) return "256";
+            return cipher.contains("AES_128") || cipher.contains("AES128") ? "128" : null;
+        }
+    }
 
     public String scheme() {
         return tls == null ? "http" : "https";

@@ -16,7 +16,7 @@ public class FetchRelay implements Fetcher.Listener {
     /** Takes ownership of the request's body. */
     public final void start(Fetcher fetcher, Request request) {
         Fetcher.Call call = fetcher.fetch(exchange.loop(), request, this);
-        exchange.attach(new LogVariables.Upstream(call::logVariable));
+        exchange.attach(new UpstreamDetails(call::logVariable));
         exchange.onEnd(call::cancel);
     }
 

@@ -22,9 +22,6 @@ public final class LogVariables {
         String of(Exchange exchange);
     }
 
-    /** Attached to an exchange by the handler that has sent it to a backend. */
-    public record Upstream(Function<String, @Nullable String> details) {}
-
     private LogVariables() {}
 
     /** A name that nobody knows gives a fact that is always absent. */
@@ -34,7 +31,7 @@ public final class LogVariables {
         if (name.startsWith("ssl."))
             return exchange -> tls(exchange.connection().tls(), name);
         if (name.startsWith("proxy.") || name.startsWith("cache."))
-            return exchange -> upstream(fetcherOf(exchange).attachment(Upstream.class), name);
+            return exchange -> upstream(fetcherOf(exchange).attachment(UpstreamDetails.class), name);
         return switch (name) {
             case "connection-id" ->
                 exchange -> Long.toString(exchange.connection().id());
@@ -65,7 +62,7 @@ public final class LogVariables {
     /** The exchange that went to a backend on behalf of this one. */
     private static Exchange fetcherOf(Exchange exchange) {
         Exchange delegate = exchange.outcome().delegate();
-        return delegate == null || exchange.attachment(Upstream.class) != null ? exchange : fetcherOf(delegate);
+        return delegate == null || exchange.attachment(UpstreamDetails.class) != null ? exchange : fetcherOf(delegate);
     }
 
     private static Stream<String> errors(Exchange exchange) {
@@ -74,32 +71,16 @@ public final class LogVariables {
                 delegate == null ? Stream.empty() : errors(delegate), exchange.outcome().errors().stream());
     }
 
-    /** The {@code ssl.} fact of this name. */
-    public static @Nullable String tls(@Nullable Tls tls, String name) {
-        if (tls == null) return null;
-        return switch (name) {
-            case "ssl.protocol-version" -> tls.version();
-            case "ssl.session-reused" -> tls.resumed() ? "1" : "0";
-            case "ssl.cipher" -> tls.cipher();
-            case "ssl.cipher-bits" -> cipherBits(tls.cipher());
-            case "ssl.session-id" -> tls.sessionId().isEmpty() ? null : tls.sessionId();
-            case "ssl.server-name" -> tls.serverName();
-            case "ssl.negotiated-protocol" -> tls.applicationProtocol();
-            default -> null;
-        };
+    private static @Nullable String tls(@Nullable Tls tls, String name) {
+        return tls == null ? null : tls.logVariable(name);
     }
 
     private static @Nullable String emptyAsAbsent(String text) {
         return text.isEmpty() ? null : text;
     }
 
-    private static @Nullable String cipherBits(String cipher) {
-        if (cipher.contains("CHACHA20") || cipher.contains("AES_256") || cipher.contains("AES256")) return "256";
-        return cipher.contains("AES_128") || cipher.contains("AES128") ? "128" : null;
-    }
-
-    private static @Nullable String upstream(@Nullable Upstream upstream, String name) {
-        return upstream == null ? null : upstream.details().apply(name);
+    private static @Nullable String upstream(@Nullable UpstreamDetails upstream, String name) {
+        return upstream == null ? null : upstream.logVariables().apply(name);
     }
 
     /** The codecs of HTTP/2 and HTTP/3 do not tell how small they made a head. */

@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import d2o.config.Scope;
 import d2o.core.Handler;
-import d2o.core.LogVariables;
 import d2o.core.MemoryServer;
 import d2o.core.Timeline.Step;
+import d2o.core.UpstreamDetails;
 import d2o.http.Authority;
 import d2o.http.Response;
 import java.util.List;
@@ -41,7 +41,7 @@ class LogFormatTest {
         Handler handler = exchange -> {
             exchange.timeline().mark(Step.UPSTREAM_REQUEST_END, 1000);
             exchange.timeline().mark(Step.UPSTREAM_RESPONSE_BEGIN, 2_000_043_999L);
-            exchange.attach(new LogVariables.Upstream(Map.of("proxy.request-bytes", "12")::get));
+            exchange.attach(new UpstreamDetails(Map.of("proxy.request-bytes", "12")::get));
             exchange.next();
         };
         assertThat(line("%{proxy.process-time}x %{proxy.request-bytes}x %{proxy.total-time}x", handler))
