@@ -20,7 +20,7 @@ import org.jspecify.annotations.NullMarked;
 import org.junit.jupiter.api.Test;
 
 class ArchitectureTest {
-    private static final int MAX_CLASSES_PER_PACKAGE = 30;
+    private static final int MAX_CLASSES_PER_PACKAGE = 25;
 
     /** From the top down. */
     private static final List<List<String>> LAYERS = List.of(

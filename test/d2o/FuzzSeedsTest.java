@@ -3,7 +3,7 @@ package d2o;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import d2o.config.ConfigFuzzing;
-import d2o.handler.esi.EsiFuzzing;
+import d2o.handler.esi.template.EsiFuzzing;
 import d2o.handler.fastcgi.RecordFuzzing;
 import d2o.handler.file.RangeFuzzing;
 import d2o.http.LinkFuzzing;

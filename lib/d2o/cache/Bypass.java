@@ -1,5 +1,7 @@
 package d2o.cache;
 
+import d2o.cache.key.CachingRules;
+import d2o.cache.purge.PurgeIndex;
 import d2o.core.Fetcher;
 import d2o.http.Authority;
 import d2o.http.Headers;
@@ -14,10 +16,10 @@ import org.jspecify.annotations.Nullable;
 /** Passes on the response to a request that the cache cannot answer, and drops what that request has changed. */
 final class Bypass extends Fetcher.ForwardingListener {
     private final CacheStore store;
-    private final CacheUser user;
+    private final CachingRules user;
     private final Request request;
 
-    Bypass(CacheStore store, CacheUser user, Request request, Fetcher.Listener next) {
+    Bypass(CacheStore store, CachingRules user, Request request, Fetcher.Listener next) {
         super(next);
         this.store = store;
         this.user = user;

@@ -7,7 +7,7 @@ import d2o.config.Level;
 import d2o.config.Node;
 import d2o.config.Scope;
 import d2o.core.Fetcher;
-import d2o.core.Setting;
+import d2o.core.settings.Setting;
 
 /** The directives of the cache. */
 public final class CacheDirectives {

@@ -1,11 +1,13 @@
 package d2o.cache;
 
 import d2o.cache.content.StoredContent;
+import d2o.cache.key.CacheKey;
+import d2o.cache.purge.PurgeIndex;
 import java.util.List;
 import java.util.stream.Stream;
 
 /** One stored response. */
-final class CacheEntry implements Slot, PurgeIndex.Item, StoredContent.Owner {
+final class CacheEntry implements CacheValue, PurgeIndex.Item, StoredContent.Owner {
     private static final int BYTES_PER_LABEL = 128;
 
     final CacheKey key;

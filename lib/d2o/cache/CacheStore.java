@@ -3,6 +3,10 @@ package d2o.cache;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import d2o.cache.content.TransitBudget;
+import d2o.cache.key.CacheKey;
+import d2o.cache.key.ScriptHeaders;
+import d2o.cache.purge.Purge;
+import d2o.cache.purge.PurgeIndex;
 import d2o.http.Authority;
 import d2o.metrics.Metrics;
 import java.time.Duration;
@@ -26,10 +30,10 @@ final class CacheStore {
     final CacheCounters counters;
 
     // Upkeep runs on the calling loop. A read only tries the lock for it, and never waits.
-    private final Cache<CacheKey, Slot> slots = Caffeine.newBuilder()
+    private final Cache<CacheKey, CacheValue> slots = Caffeine.newBuilder()
             .executor(Runnable::run)
             .maximumWeight(0)
-            .<CacheKey, Slot>weigher(CacheStore::weigh)
+            .<CacheKey, CacheValue>weigher(CacheStore::weigh)
             .evictionListener((_, slot, _) -> onEvicted(slot))
             .build();
 
@@ -76,11 +80,11 @@ final class CacheStore {
     // Stored responses.
 
     @Nullable
-    Slot get(CacheKey key) {
+    CacheValue get(CacheKey key) {
         return slots.getIfPresent(key);
     }
 
-    void put(CacheKey key, Slot slot) {
+    void put(CacheKey key, CacheValue slot) {
         slots.asMap().compute(key, (_, former) -> {
             if (slot instanceof CacheEntry entry) {
                 entries.add(entry);
@@ -168,7 +172,7 @@ final class CacheStore {
         else unshareable.put(key, true);
     }
 
-    private boolean ifStored(CacheEntry entry, Supplier<@Nullable Slot> replacement) {
+    private boolean ifStored(CacheEntry entry, Supplier<@Nullable CacheValue> replacement) {
         AtomicBoolean found = new AtomicBoolean();
         slots.asMap().computeIfPresent(entry.key, (_, slot) -> {
             found.set(slot.equals(entry));
@@ -177,7 +181,7 @@ final class CacheStore {
         return found.get();
     }
 
-    private void onEvicted(@Nullable Slot slot) {
+    private void onEvicted(@Nullable CacheValue slot) {
         if (!(slot instanceof CacheEntry entry)) return;
         counters.evictions.increment();
         forget(entry);
@@ -195,7 +199,7 @@ final class CacheStore {
         entry.countedBytes = bytes;
     }
 
-    private static int weigh(CacheKey key, Slot slot) {
+    private static int weigh(CacheKey key, CacheValue slot) {
         return (int) Math.min(Integer.MAX_VALUE, key.weight() + slot.weight());
     }
 }

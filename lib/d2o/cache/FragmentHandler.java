@@ -1,6 +1,7 @@
 package d2o.cache;
 
-import d2o.cache.ExchangeUser.Partition;
+import d2o.cache.key.ExchangeCachingRules;
+import d2o.cache.key.ExchangeCachingRules.Partition;
 import d2o.cache.policy.Sharing;
 import d2o.core.Exchange;
 import d2o.core.FetchRelay;
@@ -47,7 +48,7 @@ record FragmentHandler(HttpCache cache) implements Handler {
         }.start(cache.caching(fragment, fragment), exchange.request());
     }
 
-    private static final class Fragment extends ExchangeUser implements Fetcher {
+    private static final class Fragment extends ExchangeCachingRules implements Fetcher {
         private final Route route;
         private final Provenance provenance = new Provenance();
 

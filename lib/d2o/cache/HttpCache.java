@@ -2,8 +2,13 @@ package d2o.cache;
 
 import static java.util.Objects.requireNonNull;
 
-import d2o.cache.ExchangeUser.Partition;
+import d2o.cache.key.CachingRules;
+import d2o.cache.key.ExchangeCachingRules;
+import d2o.cache.key.ExchangeCachingRules.Partition;
+import d2o.cache.key.OutboundCachingRules;
 import d2o.cache.policy.Sharing;
+import d2o.cache.purge.Purge;
+import d2o.cache.purge.PurgeLog;
 import d2o.config.Scope;
 import d2o.core.Exchange;
 import d2o.core.Fetcher;
@@ -97,7 +102,7 @@ public final class HttpCache implements Service, StatusReporter {
      * @param keysOnHeaders whether every field of a request is part of its key; otherwise only {@code vary} counts
      */
     public Fetcher around(Url destination, Fetcher origin, Sharing sharing, boolean keysOnHeaders) {
-        return caching(new ClientUser(destination.authority().toString(), sharing, keysOnHeaders), origin);
+        return caching(new OutboundCachingRules(destination.authority().toString(), sharing, keysOnHeaders), origin);
     }
 
     /**
@@ -133,7 +138,8 @@ public final class HttpCache implements Service, StatusReporter {
 
     Fetcher decorate(Exchange exchange, Fetcher origin) {
         FragmentHandler.markBorrowed(exchange);
-        return caching(new ExchangeUser(exchange, partition(exchange, Sharing.STANDARD), origin.context()), origin);
+        return caching(
+                new ExchangeCachingRules(exchange, partition(exchange, Sharing.STANDARD), origin.context()), origin);
     }
 
     Partition partition(Exchange exchange, Sharing sharing) {
@@ -150,7 +156,7 @@ public final class HttpCache implements Service, StatusReporter {
         return partition;
     }
 
-    Fetcher caching(CacheUser user, Fetcher origin) {
+    Fetcher caching(CachingRules user, Fetcher origin) {
         return (loop, request, listener) -> {
             if (user.bypasses() || Bypass.isNeededFor(request)) {
                 return new Bypass(store(), user, request, listener).start(loop, origin);

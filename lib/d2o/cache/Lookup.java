@@ -6,6 +6,8 @@ import static java.util.Objects.requireNonNull;
 
 import d2o.cache.content.Content;
 import d2o.cache.content.StoredContent;
+import d2o.cache.key.CacheKey;
+import d2o.cache.key.CachingRules;
 import d2o.core.Fetcher;
 import d2o.http.Body;
 import d2o.http.Failure;
@@ -41,7 +43,7 @@ final class Lookup implements Fetcher.Call {
     final Loop loop;
     final Request request;
     final RequestDirectives directives;
-    final CacheUser user;
+    final CachingRules user;
     final CacheKey key;
     final Fetcher origin;
     final Fetcher.Listener listener;
@@ -59,7 +61,7 @@ final class Lookup implements Fetcher.Call {
     private boolean ownIsJoinable;
     private boolean ownIsWhole;
 
-    Lookup(HttpCache cache, CacheUser user, Fetcher origin, Loop loop, Request request, Fetcher.Listener listener) {
+    Lookup(HttpCache cache, CachingRules user, Fetcher origin, Loop loop, Request request, Fetcher.Listener listener) {
         this.cache = cache;
         this.store = cache.store();
         this.user = user;
@@ -78,7 +80,7 @@ final class Lookup implements Fetcher.Call {
 
     void start() {
         CacheKey variantKey = key;
-        Slot slot = store.get(key);
+        CacheValue slot = store.get(key);
         if (slot instanceof Vary vary) {
             variantKey = key.narrowedBy(vary.select(request.headers()));
             slot = store.get(variantKey);
@@ -132,7 +134,7 @@ final class Lookup implements Fetcher.Call {
     }
 
     /** @param seen what the store had under {@code variantKey} */
-    private void forward(CacheKey variantKey, @Nullable Slot seen) {
+    private void forward(CacheKey variantKey, @Nullable CacheValue seen) {
         if (directives.control().has("only-if-cached")) {
             if (directives.control().has("stale-if-error") && serveStale(0)) return;
             deliver(Response.text(504, "not in the cache"), CacheResult.MISS);

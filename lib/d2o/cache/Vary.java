@@ -13,7 +13,7 @@ import java.util.TreeSet;
  *
  * @param names sorted, in lower case
  */
-record Vary(List<String> names) implements Slot {
+record Vary(List<String> names) implements CacheValue {
     private static final int BYTES_PER_NAME = 64;
 
     static Vary of(Headers response) {

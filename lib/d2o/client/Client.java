@@ -2,9 +2,9 @@ package d2o.client;
 
 import d2o.config.Scope;
 import d2o.core.Fetcher;
-import d2o.core.Setting;
 import d2o.core.service.Service;
 import d2o.core.service.StatusReporter;
+import d2o.core.settings.Setting;
 import d2o.dial.Dialer;
 import d2o.http.Authority;
 import d2o.http.Url;

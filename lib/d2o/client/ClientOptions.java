@@ -1,6 +1,6 @@
 package d2o.client;
 
-import d2o.core.Settings;
+import d2o.core.settings.Settings;
 import d2o.dial.ClientTlsOptions;
 import java.net.InetSocketAddress;
 import java.time.Duration;

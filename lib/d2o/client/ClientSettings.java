@@ -5,7 +5,7 @@ import d2o.config.Directive;
 import d2o.config.Feature;
 import d2o.config.Level;
 import d2o.config.Node;
-import d2o.core.Setting;
+import d2o.core.settings.Setting;
 import d2o.dial.ClientTlsOptions.SessionCache;
 import d2o.dial.Dialer;
 import d2o.dial.TrustStore;

@@ -1,7 +1,7 @@
 package d2o.config;
 
 import d2o.core.Handler;
-import d2o.core.Setting;
+import d2o.core.settings.Setting;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;

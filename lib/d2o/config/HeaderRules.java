@@ -1,7 +1,7 @@
 package d2o.config;
 
 import d2o.config.Directive.Phase;
-import d2o.core.Setting;
+import d2o.core.settings.Setting;
 import d2o.http.FieldNames;
 import d2o.http.Headers;
 import d2o.http.Octets;

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import d2o.core.Handler;
-import d2o.core.Setting;
+import d2o.core.settings.Setting;
 import io.netty.util.AsciiString;
 import java.io.IOException;
 import java.io.InputStream;

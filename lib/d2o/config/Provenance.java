@@ -1,6 +1,6 @@
 package d2o.config;
 
-import d2o.core.Setting;
+import d2o.core.settings.Setting;
 import java.util.List;
 import java.util.Optional;
 

@@ -3,7 +3,7 @@ package d2o.config;
 import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 
-import d2o.core.Setting;
+import d2o.core.settings.Setting;
 import d2o.os.Libc;
 import java.io.IOException;
 import java.lang.foreign.Arena;

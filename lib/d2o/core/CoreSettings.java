@@ -1,6 +1,8 @@
 package d2o.core;
 
 import d2o.body.Spool;
+import d2o.core.settings.Setting;
+import d2o.core.settings.Settings;
 import d2o.http.Failure;
 import d2o.loop.Platform;
 import d2o.net.TrustedProxies;

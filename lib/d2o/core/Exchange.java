@@ -4,6 +4,7 @@ import static io.netty.handler.codec.http.HttpHeaderNames.LOCATION;
 
 import d2o.body.Spool;
 import d2o.core.Timeline.Step;
+import d2o.core.attachment.ProxyOverride;
 import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.http.Headers;

@@ -1,6 +1,7 @@
 package d2o.core;
 
 import d2o.core.Timeline.Step;
+import d2o.core.attachment.UpstreamDetails;
 import d2o.http.Failure;
 import d2o.http.Request;
 import d2o.http.Response;

@@ -1,6 +1,7 @@
 package d2o.core;
 
 import d2o.core.Timeline.Step;
+import d2o.core.settings.Setting;
 import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.http.Headers;

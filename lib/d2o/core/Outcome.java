@@ -51,8 +51,7 @@ public final class Outcome {
         delegate = subrequest;
     }
 
-    @Nullable
-    Exchange delegate() {
+    public @Nullable Exchange delegate() {
         return delegate;
     }
 

@@ -5,6 +5,8 @@ import static io.netty.handler.codec.http.HttpHeaderNames.DATE;
 import static io.netty.handler.codec.http.HttpHeaderNames.SERVER;
 
 import d2o.core.CoreSettings.ServerHeader;
+import d2o.core.attachment.NoDateHeader;
+import d2o.core.settings.Settings;
 import d2o.http.Body;
 import d2o.http.Headers;
 import d2o.http.Request;

@@ -1,5 +1,6 @@
 package d2o.core;
 
+import d2o.core.settings.Settings;
 import d2o.http.Target;
 import java.util.Collections;
 import java.util.List;

@@ -1,6 +1,7 @@
 package d2o.core;
 
 import d2o.core.service.Services;
+import d2o.core.settings.Settings;
 import io.netty.util.AsciiString;
 import java.util.List;
 

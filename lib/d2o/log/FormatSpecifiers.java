@@ -3,14 +3,13 @@ package d2o.log;
 import d2o.core.Connection;
 import d2o.core.Connection.Address;
 import d2o.core.Exchange;
-import d2o.core.LogVariables;
-import d2o.core.LogVariables.Fact;
 import d2o.core.trace.CurrentSpan;
 import d2o.core.trace.Span;
 import d2o.http.Failure;
 import d2o.http.Headers;
 import d2o.http.Request;
 import d2o.http.Response;
+import d2o.log.LogVariables.Fact;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 

@@ -1,8 +1,8 @@
 package d2o.log;
 
 import d2o.core.Exchange;
-import d2o.core.LogVariables.Fact;
 import d2o.http.Octets;
+import d2o.log.LogVariables.Fact;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;

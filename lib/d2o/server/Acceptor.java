@@ -2,7 +2,7 @@ package d2o.server;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import d2o.core.Settings;
+import d2o.core.settings.Settings;
 import d2o.loop.Platform;
 import d2o.server.connection.Connections;
 import d2o.server.listen.BoundListener;

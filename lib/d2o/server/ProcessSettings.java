@@ -7,7 +7,7 @@ import d2o.config.Feature;
 import d2o.config.Node;
 import d2o.config.Scope;
 import d2o.config.User;
-import d2o.core.Setting;
+import d2o.core.settings.Setting;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;

@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import d2o.config.Scope;
 import d2o.core.CoreSettings;
-import d2o.core.Settings;
 import d2o.core.Site;
+import d2o.core.settings.Settings;
 import d2o.log.RequestMetrics;
 import d2o.loop.ErrorLog;
 import d2o.loop.IoTransport;

@@ -3,7 +3,7 @@ package d2o.server;
 import static java.util.Objects.requireNonNull;
 
 import d2o.config.ConfigError;
-import d2o.core.Settings;
+import d2o.core.settings.Settings;
 import d2o.loop.IoTransport;
 import d2o.loop.Platform;
 import d2o.os.PrivilegedAction;

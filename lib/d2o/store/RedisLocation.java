@@ -3,7 +3,7 @@ package d2o.store;
 import d2o.config.Attributes;
 import d2o.config.Node;
 import d2o.config.Scope;
-import d2o.core.Setting;
+import d2o.core.settings.Setting;
 import d2o.dial.ClientTlsFiles;
 import d2o.http.Octets;
 import d2o.os.PrivilegedAction;

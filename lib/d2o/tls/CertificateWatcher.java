@@ -2,7 +2,7 @@ package d2o.tls;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import d2o.core.Setting;
+import d2o.core.settings.Setting;
 import d2o.loop.Platform;
 import java.time.Duration;
 import java.util.concurrent.Future;

@@ -1,7 +1,7 @@
 package d2o.tls;
 
 import d2o.config.Scope;
-import d2o.core.Setting;
+import d2o.core.settings.Setting;
 import d2o.os.Privileges;
 import java.security.cert.X509Certificate;
 import java.util.List;

@@ -3,7 +3,7 @@ package d2o.tls;
 import d2o.config.Attributes;
 import d2o.config.Node;
 import d2o.config.Scope;
-import d2o.core.Setting;
+import d2o.core.settings.Setting;
 import java.util.List;
 
 /** The value of {@code ssl-session-resumption}. */

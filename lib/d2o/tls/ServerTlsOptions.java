@@ -4,7 +4,7 @@ import d2o.config.Attributes;
 import d2o.config.Node;
 import d2o.config.Scope;
 import d2o.core.Host;
-import d2o.core.Setting;
+import d2o.core.settings.Setting;
 import d2o.os.PrivilegedAction;
 import java.util.HashMap;
 import java.util.List;

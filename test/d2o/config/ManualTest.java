@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatCode;
 
 import d2o.config.yaml.SourceText;
 import d2o.config.yaml.YamlReader;
-import d2o.core.Setting;
+import d2o.core.settings.Setting;
 import d2o.http.Authority;
 import d2o.os.Installation;
 import d2o.server.Features;

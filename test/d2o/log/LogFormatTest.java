@@ -7,7 +7,7 @@ import d2o.config.Scope;
 import d2o.core.Handler;
 import d2o.core.MemoryServer;
 import d2o.core.Timeline.Step;
-import d2o.core.UpstreamDetails;
+import d2o.core.attachment.UpstreamDetails;
 import d2o.http.Authority;
 import d2o.http.Response;
 import java.util.List;

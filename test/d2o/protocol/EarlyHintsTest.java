@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import d2o.config.Directive;
 import d2o.config.Feature;
 import d2o.core.Handler;
-import d2o.core.Preloads;
+import d2o.core.response.Preloads;
 import d2o.http.Body;
 import d2o.http.Headers;
 import d2o.http.Response;

@@ -3,7 +3,7 @@ package d2o.protocol;
 import d2o.config.Directive;
 import d2o.config.Feature;
 import d2o.core.Exchange;
-import d2o.core.Preloads;
+import d2o.core.response.Preloads;
 import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.http.Headers;

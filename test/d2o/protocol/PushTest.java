@@ -10,7 +10,7 @@ import static io.netty.handler.codec.http2.Http2FrameTypes.RST_STREAM;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import d2o.core.Exchange;
-import d2o.core.Preloads;
+import d2o.core.response.Preloads;
 import d2o.http.Failure;
 import d2o.http.Headers;
 import d2o.testing.Programs;

@@ -1,6 +1,6 @@
 package d2o.core.trace;
 
-import d2o.core.Setting;
+import d2o.core.settings.Setting;
 import d2o.loop.Loop;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;

@@ -7,7 +7,7 @@ import d2o.config.MimeTypes;
 import d2o.config.Node;
 import d2o.config.Scope;
 import d2o.core.Filter;
-import d2o.core.Setting;
+import d2o.core.settings.Setting;
 import java.util.Collections;
 import java.util.EnumMap;
 import java.util.Map;

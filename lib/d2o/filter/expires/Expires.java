@@ -7,7 +7,7 @@ import d2o.config.Feature;
 import d2o.config.Node;
 import d2o.core.Exchange;
 import d2o.core.Filter;
-import d2o.core.Setting;
+import d2o.core.settings.Setting;
 import d2o.http.CacheControl;
 import d2o.http.Headers;
 import d2o.http.Response;

@@ -6,7 +6,7 @@ import d2o.config.Feature;
 import d2o.config.Node;
 import d2o.core.Exchange;
 import d2o.core.Filter;
-import d2o.core.Setting;
+import d2o.core.settings.Setting;
 import d2o.http.Failure;
 import d2o.http.Request;
 import d2o.http.Response;

@@ -5,7 +5,7 @@ import d2o.config.Feature;
 import d2o.config.Node;
 import d2o.core.Exchange;
 import d2o.core.Filter;
-import d2o.core.Setting;
+import d2o.core.settings.Setting;
 import d2o.http.Response;
 import java.util.Optional;
 import java.util.function.Consumer;

@@ -11,7 +11,7 @@ import d2o.config.Node;
 import d2o.core.Exchange;
 import d2o.core.Filter;
 import d2o.core.ForwardedHeaders;
-import d2o.core.Setting;
+import d2o.core.settings.Setting;
 import d2o.http.Headers;
 import d2o.http.Response;
 import java.util.List;

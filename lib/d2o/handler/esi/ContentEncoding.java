@@ -2,6 +2,7 @@ package d2o.handler.esi;
 
 import static io.netty.handler.codec.http.HttpHeaderNames.CONTENT_ENCODING;
 
+import d2o.handler.esi.template.EsiException;
 import d2o.http.Headers;
 import java.util.Locale;
 

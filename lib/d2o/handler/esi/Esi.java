@@ -5,6 +5,7 @@ import d2o.core.Exchange;
 import d2o.core.Fetcher;
 import d2o.core.Handler;
 import d2o.core.Subrequest;
+import d2o.handler.esi.template.EsiException;
 import d2o.http.Body;
 import d2o.http.Headers;
 import d2o.http.Request;
@@ -121,11 +122,11 @@ public final class Esi implements Handler {
         return page::cancel;
     }
 
-    private Function<Source, Fetcher> fetchers(Exchange exchange, Connection connection) {
+    private Function<DocumentSource, Fetcher> fetchers(Exchange exchange, Connection connection) {
         Fetcher own = Subrequest.fetcher(exchange, connection, FRAGMENT_VARIABLES, startFragment);
         return source -> {
             try {
-                return source.trust() == Source.Trust.OWN ? own : network.to(exchange, source.url());
+                return source.trust() == DocumentSource.Trust.OWN ? own : network.to(exchange, source.url());
             } catch (IllegalArgumentException e) {
                 throw new EsiException(String.valueOf(e.getMessage()));
             }

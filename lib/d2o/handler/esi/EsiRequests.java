@@ -57,20 +57,20 @@ public final class EsiRequests {
     }
 
     /** What every fragment of that trust is sent. */
-    static Headers fragmentHeaders(Request page, Source.Trust trust) {
+    static Headers fragmentHeaders(Request page, DocumentSource.Trust trust) {
         Headers headers = page.headers().copy().removeHopByHop();
-        if (trust == Source.Trust.OWN) {
+        if (trust == DocumentSource.Trust.OWN) {
             EDITED_FOR_TEMPLATE.forEach(headers::remove);
             PAGE_ONLY.forEach(headers::remove);
         } else {
-            headers.removeIf(name ->
-                    !isAmong(name, HARMLESS) && !(trust == Source.Trust.CREDENTIALS && isAmong(name, CREDENTIALS)));
+            headers.removeIf(name -> !isAmong(name, HARMLESS)
+                    && !(trust == DocumentSource.Trust.CREDENTIALS && isAmong(name, CREDENTIALS)));
         }
         return headers.add(ACCEPT_ENCODING, GZIP).add(SURROGATE_CAPABILITY, CAPABILITY);
     }
 
-    static Request forFragment(Request page, Source source, Headers headers) {
-        if (source.trust() != Source.Trust.OWN) return Request.of("GET", source.url(), headers, Body.EMPTY);
+    static Request forFragment(Request page, DocumentSource source, Headers headers) {
+        if (source.trust() != DocumentSource.Trust.OWN) return Request.of("GET", source.url(), headers, Body.EMPTY);
         Target target = Target.of(source.url().target());
         return new Request("GET", page.scheme(), page.authority(), target, page.version(), headers, Body.EMPTY);
     }

@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import d2o.body.InflatingBody;
 import d2o.core.Exchange;
 import d2o.core.Fetcher;
+import d2o.handler.esi.template.EsiException;
 import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.http.Headers;

@@ -3,6 +3,8 @@ package d2o.handler.esi;
 import static java.util.Objects.requireNonNullElse;
 
 import d2o.core.Exchange;
+import d2o.handler.esi.template.EsiException;
+import d2o.handler.esi.template.TemplateNode;
 import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.http.Pipe;
@@ -78,7 +80,7 @@ final class Page implements TemplateReader.Listener, Pipe.Source {
     /** For a template that has been parsed before. */
     void assemble(Template parsed) {
         textBytes = parsed.weight();
-        for (Node node : parsed.nodes()) onNode(node);
+        for (TemplateNode node : parsed.nodes()) onNode(node);
         onTemplateEnd(null);
     }
 
@@ -124,7 +126,7 @@ final class Page implements TemplateReader.Listener, Pipe.Source {
     }
 
     @Override
-    public void onNode(Node node) {
+    public void onNode(TemplateNode node) {
         if (closed || failure != null) return;
         renderer.render(node, addPart);
     }

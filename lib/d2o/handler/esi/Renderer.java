@@ -1,6 +1,6 @@
 package d2o.handler.esi;
 
-import static d2o.handler.esi.EsiException.quote;
+import static d2o.handler.esi.template.EsiException.quote;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
@@ -8,6 +8,11 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 import d2o.core.Exchange;
 import d2o.core.Fetcher;
 import d2o.handler.esi.FragmentFetch.Fragment;
+import d2o.handler.esi.template.EsiException;
+import d2o.handler.esi.template.IncludeReference;
+import d2o.handler.esi.template.Interpolation;
+import d2o.handler.esi.template.TemplateNode;
+import d2o.handler.esi.template.Variables;
 import d2o.http.Headers;
 import d2o.http.Request;
 import java.util.ArrayList;
@@ -31,12 +36,12 @@ final class Renderer {
             + "content=\"ESI/1.0\"; send that, or pass cookies: true if no visitor's text can reach the template";
 
     /** The template, or a fragment that has markup. */
-    private record Document(Source source, Variables variables, int depth) {}
+    private record Document(DocumentSource source, Variables variables, int depth) {}
 
     private final Exchange exchange;
     private final Request request;
     private final EsiOptions options;
-    private final Function<Source, Fetcher> fetchers;
+    private final Function<DocumentSource, Fetcher> fetchers;
     private final PageHeaders pageHeaders;
     private final Document top;
     private final List<FragmentFetch> fetches = new ArrayList<>();
@@ -53,18 +58,18 @@ final class Renderer {
             Request request,
             ContentKind kind,
             EsiOptions options,
-            Function<Source, Fetcher> fetchers,
+            Function<DocumentSource, Fetcher> fetchers,
             PageHeaders pageHeaders) {
         this.exchange = exchange;
         this.request = request;
         this.options = options;
         this.fetchers = fetchers;
         this.pageHeaders = pageHeaders;
-        this.top = document(new Source(exchange.host().urlOf(request), Source.Trust.OWN), kind, 0);
+        this.top = document(new DocumentSource(exchange.host().urlOf(request), DocumentSource.Trust.OWN), kind, 0);
     }
 
     /** Gives {@code parts} those of a node of the template, in order and without waiting for any. */
-    void render(Node node, Consumer<CompletableFuture<List<byte[]>>> parts) {
+    void render(TemplateNode node, Consumer<CompletableFuture<List<byte[]>>> parts) {
         render(node, top, parts);
     }
 
@@ -81,24 +86,25 @@ final class Renderer {
         return failure instanceof CompletionException && failure.getCause() != null ? failure.getCause() : failure;
     }
 
-    private void render(Node node, Document document, Consumer<CompletableFuture<List<byte[]>>> parts) {
+    private void render(TemplateNode node, Document document, Consumer<CompletableFuture<List<byte[]>>> parts) {
         switch (node) {
-            case Node.Text text -> parts.accept(completedFuture(List.of(text.bytes())));
-            case Node.Vars vars -> parts.accept(expand(vars.text(), document));
-            case Node.Include include -> parts.accept(include(include, document));
-            case Node.Try block ->
+            case TemplateNode.Text text -> parts.accept(completedFuture(List.of(text.bytes())));
+            case TemplateNode.Vars vars -> parts.accept(expand(vars.text(), document));
+            case TemplateNode.Include include -> parts.accept(include(include, document));
+            case TemplateNode.Try block ->
                 parts.accept(recover(whole(block.attempt(), document), () -> whole(block.except(), document)));
-            case Node.Choose choice -> choose(choice, document).forEach(child -> render(child, document, parts));
-            case Node.Warning warning -> warn(warning.message());
+            case TemplateNode.Choose choice ->
+                choose(choice, document).forEach(child -> render(child, document, parts));
+            case TemplateNode.Warning warning -> warn(warning.message());
         }
     }
 
     /** The nodes as one part, which fails with the first of them that does. */
-    private CompletableFuture<List<byte[]>> whole(List<Node> nodes, Document document) {
-        if (nodes.size() == 1 && nodes.getFirst() instanceof Node.Text(byte[] text))
+    private CompletableFuture<List<byte[]>> whole(List<TemplateNode> nodes, Document document) {
+        if (nodes.size() == 1 && nodes.getFirst() instanceof TemplateNode.Text(byte[] text))
             return completedFuture(List.of(text));
         List<CompletableFuture<List<byte[]>>> parts = new ArrayList<>(nodes.size());
-        for (Node node : nodes) render(node, document, parts::add);
+        for (TemplateNode node : nodes) render(node, document, parts::add);
         if (parts.size() == 1) return parts.getFirst();
         CompletableFuture<List<byte[]>> all = completedFuture(new ArrayList<>());
         for (CompletableFuture<List<byte[]>> part : parts) {
@@ -121,16 +127,16 @@ final class Renderer {
         }
     }
 
-    private static List<Node> choose(Node.Choose choice, Document document) {
-        for (Node.When branch : choice.branches()) {
+    private static List<TemplateNode> choose(TemplateNode.Choose choice, Document document) {
+        for (TemplateNode.When branch : choice.branches()) {
             if (branch.test().isTrue(document.variables())) return branch.content();
         }
         return choice.otherwise();
     }
 
-    private CompletableFuture<List<byte[]>> include(Node.Include include, Document document) {
+    private CompletableFuture<List<byte[]>> include(TemplateNode.Include include, Document document) {
         CompletableFuture<List<byte[]>> part = fragment(include.src(), document);
-        Reference alt = include.alt();
+        IncludeReference alt = include.alt();
         if (alt != null) part = recover(part, () -> fragment(alt, document));
         return include.continueOnError() ? recover(part, () -> completedFuture(List.of())) : part;
     }
@@ -145,10 +151,10 @@ final class Renderer {
         });
     }
 
-    private CompletableFuture<List<byte[]>> fragment(Reference reference, Document parent) {
+    private CompletableFuture<List<byte[]>> fragment(IncludeReference reference, Document parent) {
         CompletableFuture<List<byte[]>> part;
         try {
-            Source source = admit(reference, parent);
+            DocumentSource source = admit(reference, parent);
             CompletableFuture<Fragment> fetched = fetch(source);
             part = hasSucceeded(fetched)
                     ? nest(fetched.resultNow(), source, parent)
@@ -168,7 +174,7 @@ final class Renderer {
         return future.isDone() && !future.isCompletedExceptionally();
     }
 
-    private Source admit(Reference reference, Document parent) {
+    private DocumentSource admit(IncludeReference reference, Document parent) {
         if (closed) throw new EsiException("the page has ended");
         if (reference.text().isEmpty()) throw new EsiException("it has no src");
         if (parent.depth() >= options.maxDepth()) {
@@ -178,7 +184,7 @@ final class Renderer {
         return parent.source().resolve(reference, parent.variables(), options);
     }
 
-    private CompletableFuture<Fragment> fetch(Source source) {
+    private CompletableFuture<Fragment> fetch(DocumentSource source) {
         Request fragment = EsiRequests.forFragment(request, source, headersFor(source.trust()));
         FragmentFetch fetch = new FragmentFetch(exchange, options, fetchers.apply(source), fragment);
         fetch.start();
@@ -187,22 +193,22 @@ final class Renderer {
         return fetch.result;
     }
 
-    private Headers headersFor(Source.Trust trust) {
-        if (trust != Source.Trust.OWN) return EsiRequests.fragmentHeaders(request, trust);
+    private Headers headersFor(DocumentSource.Trust trust) {
+        if (trust != DocumentSource.Trust.OWN) return EsiRequests.fragmentHeaders(request, trust);
         if (ownHeaders == null) ownHeaders = EsiRequests.fragmentHeaders(request, trust);
         return ownHeaders;
     }
 
-    private CompletableFuture<List<byte[]>> nest(Fragment fragment, Source source, Document parent) {
+    private CompletableFuture<List<byte[]>> nest(Fragment fragment, DocumentSource source, Document parent) {
         spend(fragment.content().size(), fragment.content().weight());
         pageHeaders.noteFragment(fragment.headers());
         return whole(fragment.content().nodes(), document(source, fragment.kind(), parent.depth() + 1));
     }
 
     /** Markup that can read a cookie can send it elsewhere, or show it to a script. */
-    private Document document(Source source, ContentKind kind, int depth) {
+    private Document document(DocumentSource source, ContentKind kind, int depth) {
         Runnable onHiddenCookie = null;
-        if (source.trust() == Source.Trust.ANONYMOUS) {
+        if (source.trust() == DocumentSource.Trust.ANONYMOUS) {
             onHiddenCookie = () -> warnOfCookies(
                     "HTTP_COOKIE is empty in the markup of " + source.url().origin() + ", which is not in credentials");
         } else if (kind != ContentKind.DECLARED_TEMPLATE && !options.cookies()) {

@@ -1,5 +1,8 @@
 package d2o.handler.esi;
 
+import d2o.handler.esi.template.EsiException;
+import d2o.handler.esi.template.TemplateNode;
+import d2o.handler.esi.template.TemplateParser;
 import d2o.http.SharedContent;
 import java.util.ArrayList;
 import java.util.List;
@@ -11,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * @param size its length after decompression
  * @param weight about how much memory it takes
  */
-record Template(List<Node> nodes, long size, long weight, boolean hasMarkup) {
+record Template(List<TemplateNode> nodes, long size, long weight, boolean hasMarkup) {
     /** The same stored response may be markup under one set of options, and text under another. */
     private enum Key {
         PARSED,
@@ -20,10 +23,10 @@ record Template(List<Node> nodes, long size, long weight, boolean hasMarkup) {
 
     /** @throws EsiException if its markup takes more than {@code maxBytes} of memory */
     static Template parse(byte[] content, long maxBytes) {
-        List<Node> nodes = new ArrayList<>();
-        Parser parser = new Parser(maxBytes, node -> {
+        List<TemplateNode> nodes = new ArrayList<>();
+        TemplateParser parser = new TemplateParser(maxBytes, node -> {
             nodes.add(node);
-            if (nodes.size() > maxBytes / Parser.NODE_BYTES)
+            if (nodes.size() > maxBytes / TemplateParser.NODE_BYTES)
                 throw new EsiException("it has too many tags for max_page_bytes");
         });
         parser.add(content);
@@ -32,7 +35,7 @@ record Template(List<Node> nodes, long size, long weight, boolean hasMarkup) {
     }
 
     static Template verbatim(byte[] content) {
-        return new Template(List.of(new Node.Text(content)), content.length, content.length, false);
+        return new Template(List.of(new TemplateNode.Text(content)), content.length, content.length, false);
     }
 
     static @Nullable Template keptWith(@Nullable SharedContent stored, ContentKind kind) {
@@ -41,8 +44,9 @@ record Template(List<Node> nodes, long size, long weight, boolean hasMarkup) {
 
     @SuppressWarnings("ReferenceEquality") // A document without markup is the stored array itself, and weighs nothing.
     void keepWith(SharedContent stored, ContentKind kind) {
-        boolean isStoredArray =
-                nodes.size() == 1 && nodes.getFirst() instanceof Node.Text(byte[] text) && text == stored.bytes();
+        boolean isStoredArray = nodes.size() == 1
+                && nodes.getFirst() instanceof TemplateNode.Text(byte[] text)
+                && text == stored.bytes();
         stored.keep(keyFor(kind), this, isStoredArray ? 0 : weight);
     }
 

@@ -3,6 +3,9 @@ package d2o.handler.esi;
 import static java.util.Objects.requireNonNull;
 
 import d2o.body.InflatingBody;
+import d2o.handler.esi.template.EsiException;
+import d2o.handler.esi.template.TemplateNode;
+import d2o.handler.esi.template.TemplateParser;
 import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.http.Headers;
@@ -21,7 +24,7 @@ final class TemplateReader implements Pump.Sink {
         /** After returning false, call {@link TemplateReader#run} when there is room again. */
         boolean wantsNodes();
 
-        void onNode(Node node);
+        void onNode(TemplateNode node);
 
         /** All that has arrived has been read. */
         void onPause();
@@ -34,10 +37,10 @@ final class TemplateReader implements Pump.Sink {
     private final ContentKind kind;
     private final long maxKeptBytes;
     private final @Nullable SharedContent stored;
-    private final Parser parser;
+    private final TemplateParser parser;
     private final Pump pump;
     private final @Nullable TextQueue compressed;
-    private @Nullable List<Node> kept;
+    private @Nullable List<TemplateNode> kept;
     private boolean recording;
     private long size;
 
@@ -49,7 +52,7 @@ final class TemplateReader implements Pump.Sink {
         this.maxKeptBytes = options.maxMarkupBytes();
         this.stored = body.shared();
         this.kept = stored == null ? null : new ArrayList<>();
-        this.parser = new Parser(maxKeptBytes, this::onNode);
+        this.parser = new TemplateParser(maxKeptBytes, this::onNode);
         this.compressed = isCompressed ? new TextQueue() : null;
         this.recording = isCompressed;
         this.pump = new Pump(isCompressed ? new InflatingBody(loop, body, this::record) : body, this);
@@ -132,7 +135,7 @@ final class TemplateReader implements Pump.Sink {
         listener.onTemplateEnd(cause);
     }
 
-    private void onNode(Node node) {
+    private void onNode(TemplateNode node) {
         if (parser.weight() > maxKeptBytes) kept = null;
         if (kept != null) kept.add(node);
         listener.onNode(node);

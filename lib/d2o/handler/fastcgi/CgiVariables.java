@@ -3,7 +3,7 @@ package d2o.handler.fastcgi;
 import d2o.core.Connection;
 import d2o.core.CoreSettings;
 import d2o.core.Exchange;
-import d2o.core.ScriptFile;
+import d2o.core.attachment.ScriptFile;
 import d2o.http.FieldNames;
 import d2o.http.Request;
 import d2o.http.Target;

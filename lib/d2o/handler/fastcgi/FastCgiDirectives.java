@@ -12,7 +12,7 @@ import d2o.config.Node;
 import d2o.config.Scope;
 import d2o.core.Fetcher;
 import d2o.core.Handler;
-import d2o.core.Setting;
+import d2o.core.settings.Setting;
 import d2o.http.Authority;
 import d2o.http.Octets;
 import java.time.Duration;

@@ -9,7 +9,7 @@ import d2o.config.Feature;
 import d2o.config.Node;
 import d2o.config.Scope;
 import d2o.core.Handler;
-import d2o.core.Setting;
+import d2o.core.settings.Setting;
 import d2o.http.Octets;
 import java.util.List;
 

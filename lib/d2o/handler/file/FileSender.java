@@ -5,7 +5,7 @@ import static io.netty.handler.codec.http.HttpHeaderNames.ALLOW;
 import d2o.config.MimeTypes;
 import d2o.config.Scope;
 import d2o.core.Exchange;
-import d2o.core.ScriptFile;
+import d2o.core.attachment.ScriptFile;
 import d2o.handler.file.FileStatus.Kind;
 import d2o.http.AcceptEncoding;
 import d2o.http.Failure;

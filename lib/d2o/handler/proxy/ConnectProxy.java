@@ -12,7 +12,7 @@ import d2o.config.Scope;
 import d2o.core.Exchange;
 import d2o.core.FetchRelay;
 import d2o.core.Handler;
-import d2o.core.Setting;
+import d2o.core.settings.Setting;
 import d2o.http.Authority;
 import d2o.http.Body;
 import d2o.http.Failure;

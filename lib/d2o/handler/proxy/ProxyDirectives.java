@@ -10,7 +10,7 @@ import d2o.config.Feature;
 import d2o.config.HeaderRules;
 import d2o.config.Node;
 import d2o.core.CoreSettings;
-import d2o.core.Setting;
+import d2o.core.settings.Setting;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;

@@ -2,8 +2,8 @@ package d2o.handler.proxy;
 
 import d2o.core.Exchange;
 import d2o.core.Fetcher;
-import d2o.core.ProxyOverride;
 import d2o.core.Route;
+import d2o.core.attachment.ProxyOverride;
 import d2o.http.Headers;
 import d2o.http.PlainPath;
 import d2o.http.Request;

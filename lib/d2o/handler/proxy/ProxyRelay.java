@@ -2,8 +2,8 @@ package d2o.handler.proxy;
 
 import d2o.core.Exchange;
 import d2o.core.FetchRelay;
-import d2o.core.NoDateHeader;
-import d2o.core.Preloads;
+import d2o.core.attachment.NoDateHeader;
+import d2o.core.response.Preloads;
 import d2o.http.Body;
 import d2o.http.Headers;
 import d2o.http.Response;

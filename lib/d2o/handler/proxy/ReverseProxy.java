@@ -9,7 +9,7 @@ import d2o.core.Connection;
 import d2o.core.Exchange;
 import d2o.core.Fetcher;
 import d2o.core.Handler;
-import d2o.core.ProxyOverride;
+import d2o.core.attachment.ProxyOverride;
 import d2o.core.trace.CurrentSpan;
 import d2o.http.Body;
 import d2o.http.Failure;

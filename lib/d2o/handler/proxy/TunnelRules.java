@@ -1,7 +1,7 @@
 package d2o.handler.proxy;
 
 import d2o.core.Exchange;
-import d2o.core.Settings;
+import d2o.core.settings.Settings;
 import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.http.Request;

@@ -1,7 +1,7 @@
 package d2o.handler.status;
 
 import d2o.core.Exchange;
-import d2o.core.LogVariables.Span;
+import d2o.log.LogVariables.Span;
 import java.util.EnumMap;
 import java.util.Map;
 import java.util.OptionalLong;

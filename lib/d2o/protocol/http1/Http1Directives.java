@@ -4,7 +4,7 @@ import d2o.config.Directive;
 import d2o.config.Feature;
 import d2o.config.Level;
 import d2o.config.Node;
-import d2o.core.Setting;
+import d2o.core.settings.Setting;
 import java.time.Duration;
 
 /** The {@code http1-*} directives. */

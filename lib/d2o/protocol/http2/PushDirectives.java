@@ -4,8 +4,8 @@ import d2o.config.Directive;
 import d2o.config.Feature;
 import d2o.config.Level;
 import d2o.config.Node;
-import d2o.core.Preloads;
-import d2o.core.Setting;
+import d2o.core.response.Preloads;
+import d2o.core.settings.Setting;
 import java.util.Optional;
 
 /** The directives of server push, and of what goes first. */

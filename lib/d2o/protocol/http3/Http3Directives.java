@@ -6,8 +6,8 @@ import d2o.config.Directive;
 import d2o.config.Feature;
 import d2o.config.Level;
 import d2o.config.Node;
-import d2o.core.Setting;
-import d2o.core.Settings;
+import d2o.core.settings.Setting;
+import d2o.core.settings.Settings;
 import io.netty.handler.codec.quic.QuicServerCodecBuilder;
 import java.time.Duration;
 

@@ -2,7 +2,7 @@ package d2o.protocol.http3;
 
 import static io.netty.handler.codec.http3.Http3ErrorCode.H3_REQUEST_REJECTED;
 
-import d2o.core.Settings;
+import d2o.core.settings.Settings;
 import d2o.http.Failure;
 import d2o.http.Version;
 import d2o.protocol.wire.ConnectionActivity;

@@ -1,6 +1,6 @@
 package d2o.protocol.wire;
 
-import d2o.core.Setting;
+import d2o.core.settings.Setting;
 import d2o.loop.ConnectionMemory;
 import d2o.loop.Deadline;
 import io.netty.buffer.Unpooled;

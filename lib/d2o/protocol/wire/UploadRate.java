@@ -1,7 +1,7 @@
 package d2o.protocol.wire;
 
 import d2o.core.Exchange;
-import d2o.core.Setting;
+import d2o.core.settings.Setting;
 import java.time.Duration;
 
 /** Tells when a body arrives too slowly. Only the time for which the server was waiting for it counts. */

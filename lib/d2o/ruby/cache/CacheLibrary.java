@@ -5,7 +5,7 @@ import static org.jruby.api.Convert.asFixnum;
 import static org.jruby.api.Error.argumentError;
 
 import d2o.cache.HttpCache;
-import d2o.cache.Purge;
+import d2o.cache.purge.Purge;
 import d2o.loop.Loop;
 import d2o.ruby.errors.RubyErrors;
 import d2o.ruby.fiber.Waits;

@@ -3,7 +3,7 @@ package d2o.ruby.fiber;
 import static java.util.Objects.requireNonNull;
 
 import d2o.core.Exchange;
-import d2o.core.Setting;
+import d2o.core.settings.Setting;
 import d2o.core.trace.CurrentSpan;
 import d2o.core.trace.Span;
 import d2o.http.Failure;

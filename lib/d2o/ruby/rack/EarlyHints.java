@@ -1,6 +1,6 @@
 package d2o.ruby.rack;
 
-import d2o.core.Preloads;
+import d2o.core.response.Preloads;
 import d2o.http.Headers;
 import d2o.ruby.fiber.Waits;
 import java.util.concurrent.CompletableFuture;

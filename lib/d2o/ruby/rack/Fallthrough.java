@@ -2,9 +2,9 @@ package d2o.ruby.rack;
 
 import static org.jruby.api.Error.argumentError;
 
-import d2o.cache.CacheOverride;
+import d2o.cache.key.CacheOverride;
 import d2o.core.Exchange;
-import d2o.core.ProxyOverride;
+import d2o.core.attachment.ProxyOverride;
 import d2o.http.Headers;
 import d2o.http.Url;
 import d2o.ruby.interop.RubyStrings;

@@ -4,7 +4,7 @@ import static org.jruby.api.Error.argumentError;
 import static org.jruby.api.Error.typeError;
 
 import d2o.core.Exchange;
-import d2o.core.Preloads;
+import d2o.core.response.Preloads;
 import d2o.http.Body;
 import d2o.http.Headers;
 import d2o.http.Response;

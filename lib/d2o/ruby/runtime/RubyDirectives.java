@@ -6,8 +6,8 @@ import d2o.config.Level;
 import d2o.config.Node;
 import d2o.config.Scope;
 import d2o.core.Handler;
-import d2o.core.Setting;
-import d2o.core.Settings;
+import d2o.core.settings.Setting;
+import d2o.core.settings.Settings;
 import d2o.ruby.fiber.Job;
 import java.time.Duration;
 

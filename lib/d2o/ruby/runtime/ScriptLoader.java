@@ -2,8 +2,8 @@ package d2o.ruby.runtime;
 
 import d2o.config.ConfigError;
 import d2o.core.Handler;
-import d2o.core.Setting;
-import d2o.core.Settings;
+import d2o.core.settings.Setting;
+import d2o.core.settings.Settings;
 import d2o.http.Failure;
 import d2o.ruby.esi.EsiMiddleware;
 import d2o.ruby.fiber.Job;

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import d2o.core.Exchange;
 import d2o.core.Fetcher;
 import d2o.core.Handler;
-import d2o.core.ProxyOverride;
+import d2o.core.attachment.ProxyOverride;
 import d2o.http.Headers;
 import d2o.http.Request;
 import d2o.http.Response;

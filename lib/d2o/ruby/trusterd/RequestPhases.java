@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static org.jruby.api.Convert.asBoolean;
 
 import d2o.core.Exchange;
-import d2o.core.Preloads;
+import d2o.core.response.Preloads;
 import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.http.Response;

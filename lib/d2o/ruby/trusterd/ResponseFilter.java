@@ -2,7 +2,7 @@ package d2o.ruby.trusterd;
 
 import d2o.core.Exchange;
 import d2o.core.Filter;
-import d2o.core.Preloads;
+import d2o.core.response.Preloads;
 import d2o.http.Headers;
 import d2o.http.Response;
 import java.util.function.Consumer;

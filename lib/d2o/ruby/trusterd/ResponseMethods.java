@@ -5,7 +5,7 @@ import static org.jruby.api.Convert.toInt;
 import static org.jruby.api.Error.argumentError;
 import static org.jruby.api.Error.runtimeError;
 
-import d2o.core.Preloads;
+import d2o.core.response.Preloads;
 import d2o.http.Headers;
 import d2o.ruby.fiber.Waits;
 import d2o.ruby.interop.RubyStrings;

@@ -2,7 +2,7 @@ package d2o.server.connection;
 
 import d2o.core.Connection.Address;
 import d2o.core.CoreSettings;
-import d2o.core.Settings;
+import d2o.core.settings.Settings;
 import d2o.loop.Platform;
 import d2o.net.IpAddresses;
 import io.netty.channel.Channel;

@@ -7,7 +7,7 @@ import d2o.config.Directive;
 import d2o.config.Feature;
 import d2o.config.Node;
 import d2o.core.CoreSettings;
-import d2o.core.Setting;
+import d2o.core.settings.Setting;
 import d2o.net.AddressRange;
 import d2o.net.AddressSet;
 import d2o.net.TrustedProxies;

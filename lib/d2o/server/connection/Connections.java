@@ -1,8 +1,8 @@
 package d2o.server.connection;
 
 import d2o.core.CoreSettings;
-import d2o.core.Settings;
 import d2o.core.Site;
+import d2o.core.settings.Settings;
 import d2o.loop.Loop;
 import d2o.loop.MemoryBudget;
 import d2o.loop.Platform;

@@ -3,7 +3,7 @@ package d2o.server.listen;
 import static java.util.Objects.requireNonNull;
 
 import d2o.config.Node;
-import d2o.core.Settings;
+import d2o.core.settings.Settings;
 import d2o.os.PrivilegedAction;
 import io.netty.util.NetUtil;
 import java.net.InetAddress;

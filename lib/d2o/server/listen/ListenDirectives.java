@@ -8,7 +8,7 @@ import d2o.config.Directive.Phase;
 import d2o.config.Feature;
 import d2o.config.Node;
 import d2o.config.Scope;
-import d2o.core.Setting;
+import d2o.core.settings.Setting;
 import d2o.loop.IoTransport;
 import java.time.Duration;
 import java.util.List;

@@ -7,7 +7,7 @@ import d2o.config.Level;
 import d2o.config.Node;
 import d2o.config.Scope;
 import d2o.core.CoreSettings;
-import d2o.core.Setting;
+import d2o.core.settings.Setting;
 import io.netty.handler.codec.quic.Quic;
 import java.util.List;
 import java.util.Optional;

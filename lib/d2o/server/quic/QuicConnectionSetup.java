@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import d2o.core.Connection;
 import d2o.core.Connection.Address;
-import d2o.core.Settings;
+import d2o.core.settings.Settings;
 import d2o.loop.Loop;
 import d2o.protocol.http3.Http3Session;
 import d2o.protocol.http3.Quiche;

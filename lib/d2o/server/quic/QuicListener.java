@@ -3,7 +3,7 @@ package d2o.server.quic;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import d2o.core.Settings;
+import d2o.core.settings.Settings;
 import d2o.loop.Loop;
 import d2o.loop.Platform;
 import d2o.protocol.http3.Http3Directives;

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import d2o.config.Directive;
 import d2o.config.Feature;
 import d2o.config.yaml.ConfigFile;
-import d2o.core.ProxyOverride;
+import d2o.core.attachment.ProxyOverride;
 import d2o.http.Headers;
 import d2o.server.Features;
 import d2o.server.Server;

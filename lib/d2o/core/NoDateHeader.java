@@ -1,4 +1,0 @@
-package d2o.core;
-
-/** An attachment of an exchange whose response is to go without a {@code date} if it has none. */
-public record NoDateHeader() {}
