@@ -3,6 +3,7 @@ package d2o.protocol;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import d2o.loop.MemoryBudget;
+import d2o.protocol.http3.StreamClient;
 import d2o.testing.Await;
 import d2o.testing.EveryProtocol;
 import d2o.testing.Protocol;

@@ -1,12 +1,13 @@
 package d2o.protocol;
 
-import static d2o.protocol.Http1Test.get;
+import static d2o.protocol.TransportFixture.get;
 import static io.netty.handler.codec.http2.Http2Error.NO_ERROR;
 import static io.netty.handler.codec.http2.Http2FrameTypes.GO_AWAY;
 import static io.netty.handler.codec.http2.Http2FrameTypes.PING;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import d2o.core.Exchange;
+import d2o.protocol.http2.FrameClient;
 import d2o.testing.Await;
 import d2o.testing.Reply;
 import java.util.concurrent.CompletableFuture;
@@ -15,7 +16,7 @@ import org.junit.jupiter.api.Test;
 class DrainTest {
     @Test
     void closesIdleHttp1ConnectionsAndFinishesBusyOnes() {
-        try (var site = new Fixture("http1-request-timeout: 0");
+        try (var site = new TransportFixture("http1-request-timeout: 0");
                 var idle = site.send(get("/"));
                 var busy = site.send(get("/hold"))) {
             idle.readReply();
@@ -26,7 +27,7 @@ class DrainTest {
             var stopped = CompletableFuture.runAsync(site::close, Thread::startVirtualThread);
             assertThat(idle.isClosedByPeer()).isTrue();
             Await.until("both to drain", () -> site.count("connections.active") == 0);
-            Fixture.answer(held, "done");
+            TransportFixture.answer(held, "done");
             Reply reply = busy.readReply();
             assertThat(reply.body()).isEqualTo("done");
             assertThat(reply.header("connection")).isEqualTo("close");
@@ -37,7 +38,7 @@ class DrainTest {
 
     @Test
     void warnsAnHttp2ClientThenNamesItsLastStreamAndFinishesIt() {
-        try (var site = new Fixture("http2-idle-timeout: 0")) {
+        try (var site = new TransportFixture("http2-idle-timeout: 0")) {
             CompletableFuture<Void> stopped;
             try (var client = site.connectHttp2()) {
                 client.get(1, "/hold");
@@ -53,7 +54,7 @@ class DrainTest {
                                 .error())
                         .isEqualTo(NO_ERROR);
                 client.get(3, "/");
-                Fixture.answer(held, "done");
+                TransportFixture.answer(held, "done");
                 assertThat(client.body(1)).isEqualTo("done");
                 assertThat(client.wire.isClosedByPeer()).isTrue();
                 assertThat(site.handled).hasValue(1);

@@ -23,7 +23,7 @@ class EarlyHintsTest {
 
     @Test
     void hintsOnlyToAClientThatRefusesPushAndMayGet1xx() {
-        try (var site = new Fixture("preload-early-hints: ON");
+        try (var site = new TransportFixture("preload-early-hints: ON");
                 var takesPush = site.connectHttp2()) {
             Reply reply = site.server.get(Protocol.H2, "/", "-H", "x-link: " + LINK, "-H", "x-link: " + LINK);
             assertThat(reply.informational()).hasSize(1);

@@ -2,6 +2,7 @@ package d2o.protocol;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import d2o.protocol.http2.FrameClient;
 import d2o.testing.Await;
 import d2o.testing.Baseline;
 import d2o.testing.Protocol;

@@ -1,11 +1,11 @@
 package d2o.protocol;
 
-import static d2o.protocol.FrameClient.END_HEADERS;
-import static d2o.protocol.FrameClient.END_STREAM;
-import static d2o.protocol.FrameClient.MAX_FRAME;
-import static d2o.protocol.FrameClient.frame;
-import static d2o.protocol.FrameClient.int32;
-import static d2o.protocol.SmallHeap.head;
+import static d2o.protocol.SmallHeapServer.head;
+import static d2o.protocol.http2.FrameClient.END_HEADERS;
+import static d2o.protocol.http2.FrameClient.END_STREAM;
+import static d2o.protocol.http2.FrameClient.MAX_FRAME;
+import static d2o.protocol.http2.FrameClient.frame;
+import static d2o.protocol.http2.FrameClient.int32;
 import static io.netty.handler.codec.http2.Http2CodecUtil.SETTINGS_INITIAL_WINDOW_SIZE;
 import static io.netty.handler.codec.http2.Http2Error.ENHANCE_YOUR_CALM;
 import static io.netty.handler.codec.http2.Http2Error.REFUSED_STREAM;
@@ -20,6 +20,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.params.provider.Arguments.argumentSet;
 
+import d2o.protocol.http2.FrameClient;
 import d2o.testing.Await;
 import d2o.testing.RawConnection;
 import d2o.testing.Reply;
@@ -50,7 +51,7 @@ class SmallHeapTest {
     private static final int STREAMS = 100;
 
     @AutoClose
-    static final SmallHeap SERVER = new SmallHeap();
+    static final SmallHeapServer SERVER = new SmallHeapServer();
 
     /** They connect first and are looked at last, so that no test has to wait for a timeout. */
     private static Laggards laggards;
@@ -231,7 +232,7 @@ class SmallHeapTest {
     void sendsTheWholeFileInPlaceOfCostlyRanges(int count, String range, int status) {
         Reply reply = SERVER.get("/files/large.txt", "range: bytes=" + range + ("," + range).repeat(count - 1));
         assertThat(reply.status()).isEqualTo(status);
-        assertThat(reply.bytes().length).isLessThanOrEqualTo(SmallHeap.LARGE_BYTES);
+        assertThat(reply.bytes().length).isLessThanOrEqualTo(SmallHeapServer.LARGE_BYTES);
     }
 
     @Test
@@ -241,7 +242,7 @@ class SmallHeapTest {
         client.send(head("GET", "/large").repeat(depth));
         SERVER.assertServesOthers();
         for (int i = 0; i < depth; i++)
-            assertThat(client.readReply().bytes().length).isEqualTo(SmallHeap.LARGE_BYTES);
+            assertThat(client.readReply().bytes().length).isEqualTo(SmallHeapServer.LARGE_BYTES);
     }
 
     @Test
@@ -256,7 +257,7 @@ class SmallHeapTest {
     void refusesWhatNeedsAConnectionTooManyToABackend() {
         long refused = SERVER.counter("status-errors.503");
         for (int i = 0; i < 10; i++) askAndTakeNothing(connect(), STREAMS, "/backend/silent");
-        int surplus = 10 * STREAMS - SmallHeap.BACKEND_CONNECTIONS;
+        int surplus = 10 * STREAMS - SmallHeapServer.BACKEND_CONNECTIONS;
         Await.until("the surplus to be refused", () -> SERVER.counter("status-errors.503") - refused >= surplus);
         assertThat(SERVER.get("/backend/silent").body()).contains("too many connections");
         SERVER.assertServesOthers();
@@ -299,7 +300,7 @@ class SmallHeapTest {
         assertThat(laggards.head().isClosedByPeer()).isTrue();
         assertThat(laggards.body().readReply().status()).isEqualTo(408);
         Await.until("the send timeout", () -> SERVER.counter("connections.send-timeout") > 0);
-        assertThat(laggards.reader().readToEnd().length()).isLessThan(SmallHeap.LARGE_BYTES);
+        assertThat(laggards.reader().readToEnd().length()).isLessThan(SmallHeapServer.LARGE_BYTES);
     }
 
     private RawConnection connect() {

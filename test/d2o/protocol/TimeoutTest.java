@@ -1,6 +1,6 @@
 package d2o.protocol;
 
-import static d2o.protocol.Http1Test.get;
+import static d2o.protocol.TransportFixture.get;
 import static io.netty.handler.codec.http2.Http2CodecUtil.SETTINGS_INITIAL_WINDOW_SIZE;
 import static io.netty.handler.codec.http2.Http2Error.CANCEL;
 import static io.netty.handler.codec.http2.Http2Error.NO_ERROR;
@@ -17,7 +17,7 @@ import org.junit.jupiter.api.Test;
 class TimeoutTest {
     @Test
     void closesIdleConnectionsButWaitsForASlowHandler() {
-        try (var site = new Fixture("http1-request-timeout: 2\nhttp2-idle-timeout: 2");
+        try (var site = new TransportFixture("http1-request-timeout: 2\nhttp2-idle-timeout: 2");
                 var http1 = site.send(get("/hold"));
                 var http2 = site.connectHttp2()) {
             http2.get(1, "/hold");
@@ -32,7 +32,7 @@ class TimeoutTest {
             }
             assertThat(site.count("http1-errors.request-timeout")).isEqualTo(2);
             assertThat(site.count("http2.idle-timeout")).isEqualTo(1);
-            held.forEach(exchange -> Fixture.answer(exchange, "slow"));
+            held.forEach(exchange -> TransportFixture.answer(exchange, "slow"));
             assertThat(http1.readReply().body()).isEqualTo("slow");
             assertThat(http2.body(1)).isEqualTo("slow");
             assertThat(http1.isClosedByPeer()).isTrue();
@@ -42,7 +42,7 @@ class TimeoutTest {
 
     @Test
     void answers408ToABodyThatStops() {
-        try (var site = new Fixture("http1-request-io-timeout: 0.1\nhttp2-idle-timeout: 2");
+        try (var site = new TransportFixture("http1-request-io-timeout: 0.1\nhttp2-idle-timeout: 2");
                 var http1 = site.send("POST /count HTTP/1.1\r\nHost: site\r\nContent-Length: 9\r\n\r\nabc");
                 var http2 = site.connectHttp2()) {
             http2.post(1, "/count");
@@ -55,7 +55,7 @@ class TimeoutTest {
 
     @Test
     void dropsClientsThatStopReading() {
-        try (var site = new Fixture("send-timeout: 0.3");
+        try (var site = new TransportFixture("send-timeout: 0.3");
                 var _ = site.send(get("/endless"));
                 var _ = site.send(get("/zeros?30000000"));
                 var fullSocket = site.connectHttp2(SETTINGS_INITIAL_WINDOW_SIZE, Integer.MAX_VALUE);
@@ -73,7 +73,7 @@ class TimeoutTest {
 
     @Test
     void aClientMayJustListenWhileBothSidesStreamButMustSendWhatItDeclared() {
-        try (var site = new Fixture("http2-idle-timeout: 2");
+        try (var site = new TransportFixture("http2-idle-timeout: 2");
                 var client = site.connectHttp2()) {
             client.post(1, "/echo");
             client.post(3, "/echo", "content-length", "9");

@@ -1,9 +1,11 @@
 package d2o.protocol;
 
-import static d2o.protocol.FrameClient.END_STREAM;
+import static d2o.protocol.http2.FrameClient.END_STREAM;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import d2o.protocol.StreamClient.Call;
+import d2o.protocol.http2.FrameClient;
+import d2o.protocol.http3.StreamClient;
+import d2o.protocol.http3.StreamClient.Call;
 import d2o.testing.Await;
 import d2o.testing.EveryProtocol;
 import d2o.testing.MockBackend;

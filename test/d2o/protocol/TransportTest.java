@@ -28,7 +28,7 @@ class TransportTest {
     @TempDir
     static Path folder;
 
-    private static Fixture site;
+    private static TransportFixture site;
     private static byte[] content;
 
     @BeforeAll
@@ -37,7 +37,7 @@ class TransportTest {
         new Random(1).nextBytes(content);
         Files.write(folder.resolve("random"), content);
         Files.write(folder.resolve("too-large"), new byte[LIMIT + 1]);
-        site = new Fixture(
+        site = new TransportFixture(
                 "limit-request-body: %d\nsend-informational: all".formatted(LIMIT),
                 "/files: {file.dir: " + folder + "}");
     }
@@ -161,11 +161,13 @@ class TransportTest {
     void answersLater(Protocol protocol) {
         var reply = site.server.getAsync(protocol, "/hold");
         Exchange exchange = site.awaitHeld();
-        Fixture.answer(exchange, "at last");
+        TransportFixture.answer(exchange, "at last");
         assertThat(reply.join().body()).isEqualTo("at last");
         site.awaitAllEnded();
-        assertThat(Fixture.onLoop(exchange, exchange.outcome()::bytesSent)).isEqualTo(7);
-        assertThat(Fixture.onLoop(exchange, exchange.outcome()::endCause)).isNull();
+        assertThat(TransportFixture.onLoop(exchange, exchange.outcome()::bytesSent))
+                .isEqualTo(7);
+        assertThat(TransportFixture.onLoop(exchange, exchange.outcome()::endCause))
+                .isNull();
     }
 
     @EveryProtocol
@@ -175,7 +177,8 @@ class TransportTest {
             exchange = site.awaitHeld();
         }
         site.awaitAllEnded();
-        assertThat(Fixture.onLoop(exchange, exchange.outcome()::endCause)).hasMessage("the client left");
+        assertThat(TransportFixture.onLoop(exchange, exchange.outcome()::endCause))
+                .hasMessage("the client left");
     }
 
     @EveryProtocol

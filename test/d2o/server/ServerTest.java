@@ -1,7 +1,7 @@
 package d2o.server;
 
-import static d2o.server.Probe.HOSTS;
-import static d2o.server.Probe.LOOPBACK;
+import static d2o.server.ProbeServer.HOSTS;
+import static d2o.server.ProbeServer.LOOPBACK;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -31,7 +31,7 @@ class ServerTest {
         var files = Certificates.localhost();
         String tls = "listen: {host: 127.0.0.1, port: 0, ssl: {certificate-file: %s, key-file: %s}}\n"
                 .formatted(files.certificate(), files.key());
-        try (var probe = new Probe(LOOPBACK + tls + tls.replace("ssl:", "type: quic, ssl:") + HOSTS);
+        try (var probe = new ProbeServer(LOOPBACK + tls + tls.replace("ssl:", "type: quic, ssl:") + HOSTS);
                 var idle = probe.connect();
                 var silent = RawConnection.to(probe.port(1))) {
             String url = protocol.scheme() + "://127.0.0.1:" + probe.port(protocol.listener()) + "/hold";
@@ -54,9 +54,9 @@ class ServerTest {
 
     @Test
     void closingGivesUpOnARequestAtTheDeadline() {
-        try (var probe = new Probe("http2-graceful-shutdown-timeout: 0.1\n" + LOOPBACK + HOSTS);
+        try (var probe = new ProbeServer("http2-graceful-shutdown-timeout: 0.1\n" + LOOPBACK + HOSTS);
                 var connection = RawConnection.to(probe.port())) {
-            connection.send(Probe.get("/hold", "default"));
+            connection.send(ProbeServer.get("/hold", "default"));
             probe.awaitHeld();
             probe.close();
             assertThat(connection.readToEnd()).isEmpty();
@@ -67,7 +67,7 @@ class ServerTest {
     @Test
     void leavesNoThreadAfterClosingOrAfterAFailedStart() {
         Set<Thread> before = Thread.getAllStackTraces().keySet();
-        try (var probe = new Probe("num-threads: 2\n" + LOOPBACK + HOSTS)) {
+        try (var probe = new ProbeServer("num-threads: 2\n" + LOOPBACK + HOSTS)) {
             probe.connect().close();
         }
         int port = Programs.freePort();
@@ -92,15 +92,15 @@ class ServerTest {
     @ParameterizedTest
     @ValueSource(strings = {"io_uring", "epoll", "nio"})
     void acceptingPausesAtTheLimitAndLosesNoClient(String backend) {
-        try (var probe = new Probe("max-connections: 2\nio-backend: " + backend + "\n" + LOOPBACK + HOSTS);
+        try (var probe = new ProbeServer("max-connections: 2\nio-backend: " + backend + "\n" + LOOPBACK + HOSTS);
                 var staying = probe.connect()) {
             var leaving = probe.connect();
             List<RawConnection> waiting = new ArrayList<>();
             for (int i = 0; i < 30; i++) {
                 waiting.add(RawConnection.to(probe.port()));
-                waiting.getLast().send(Probe.get("/", "default"));
+                waiting.getLast().send(ProbeServer.get("/", "default"));
             }
-            staying.send(Probe.get("/", "default"));
+            staying.send(ProbeServer.get("/", "default"));
             staying.readReply();
             assertThat(probe.counter("num-sessions")).isEqualTo(2);
 
@@ -119,7 +119,7 @@ class ServerTest {
     @Test
     void ioUringLoopsShutDownWithoutCorruptingTheHeap() {
         for (int i = 0; i < 50; i++) {
-            try (var probe = new Probe("io-backend: io_uring\n" + LOOPBACK + HOSTS)) {
+            try (var probe = new ProbeServer("io-backend: io_uring\n" + LOOPBACK + HOSTS)) {
                 probe.connect().close();
                 assertThat(probe.counter("num-sessions")).isEqualTo(1);
             }
@@ -130,20 +130,20 @@ class ServerTest {
     void theDefaultLimitFollowsTheDescriptorLimit() {
         long descriptors =
                 Long.parseLong(Programs.run("sh", "-c", "ulimit -n").orFail().strip());
-        try (var probe = new Probe(LOOPBACK + HOSTS)) {
+        try (var probe = new ProbeServer(LOOPBACK + HOSTS)) {
             assertThat(probe.counter("max-connections")).isEqualTo(descriptors / 2);
         }
     }
 
     @Test
     void spreadsConnectionsOverTheLoopsThatAreNotStuck() {
-        try (var probe = new Probe("num-threads: 3\n" + LOOPBACK + HOSTS)) {
+        try (var probe = new ProbeServer("num-threads: 3\n" + LOOPBACK + HOSTS)) {
             probe.server.platform().loops().get(1).setStuck(true);
             List<RawConnection> open = new ArrayList<>();
             List<String> loops = new ArrayList<>();
             for (int i = 0; i < 6; i++) {
                 open.add(RawConnection.to(probe.port()));
-                open.getLast().send(Probe.get("/", "default"));
+                open.getLast().send(ProbeServer.get("/", "default"));
                 loops.add(open.getLast().readReply().header("loop"));
             }
             assertThat(loops).containsExactlyInAnyOrder("0", "0", "0", "2", "2", "2");
@@ -153,7 +153,7 @@ class ServerTest {
 
     @Test
     void turnsClientsAwayWhenEveryLoopIsStuck() {
-        try (var probe = new Probe(LOOPBACK + HOSTS)) {
+        try (var probe = new ProbeServer(LOOPBACK + HOSTS)) {
             probe.server.platform().loops().getFirst().setStuck(true);
             try (var connection = RawConnection.to(probe.port())) {
                 assertThat(connection.isClosedByPeer()).isTrue();

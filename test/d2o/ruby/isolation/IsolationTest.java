@@ -27,7 +27,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Nothing crosses between requests, in a real process of each kind. {@code -Dd2o.seed=N} tries other scripts. */
 @ParameterizedClass
 @EnumSource
-record IsolationTest(Front front) {
+record IsolationTest(ScriptHost front) {
     private static final long SEED = Long.getLong("d2o.seed", 1);
     private static final List<Script> SCRIPTS = RandomScripts.generate(new Random(SEED));
     private static final Pattern MARKER = Pattern.compile("marker\\d+");
@@ -63,7 +63,7 @@ record IsolationTest(Front front) {
     private static int port;
 
     @BeforeParameterizedClassInvocation
-    static void start(Front front) throws IOException {
+    static void start(ScriptHost front) throws IOException {
         folder = Scratch.create();
         folder.write("app.rb", RandomScripts.source(SCRIPTS) + APP);
         port = Programs.freePort();
@@ -100,7 +100,7 @@ record IsolationTest(Front front) {
     @ParameterizedTest
     @ValueSource(strings = {"mutex", "monitor"})
     void aTimeoutLeavesNoLockHeld(String lock) {
-        int requests = front == Front.HANDLER && lock.equals("mutex") ? 6000 : 200;
+        int requests = front == ScriptHost.HANDLER && lock.equals("mutex") ? 6000 : 200;
         sideBySide(
                 requests,
                 (connection, _) -> assertThat(text(connection, "/race/" + lock)).isEqualTo("held: false"));

@@ -10,7 +10,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-@ExtendWith(Shared.class)
+@ExtendWith(SharedServer.class)
 record ChildProcessTest(Sandbox ruby) {
     private static final String RELEASE = "File.write($fifo, \"hi\\n\")";
 
@@ -42,7 +42,7 @@ record ChildProcessTest(Sandbox ruby) {
             Open3.popen3($child) { |_, out, _, child| [out.read, child.value.exitstatus] } ; ["hi\\n", 3]
             """)
     void aWaitForAChildParks(String call, String expected) {
-        assertThat(Waiting.in(ruby, call).endedBy(RELEASE)).isEqualTo(expected);
+        assertThat(WaitingRequest.in(ruby, call).endedBy(RELEASE)).isEqualTo(expected);
     }
 
     @ParameterizedTest
@@ -65,7 +65,7 @@ record ChildProcessTest(Sandbox ruby) {
 
     @Test
     void waitsTakeNoThreadOfOffload() {
-        Waiting child = Waiting.in(ruby, "system($quiet)");
+        WaitingRequest child = WaitingRequest.in(ruby, "system($quiet)");
         assertThat(child.endedBy("H2O.offload { " + RELEASE + " }")).isEqualTo("false");
     }
 

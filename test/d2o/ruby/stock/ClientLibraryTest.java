@@ -15,7 +15,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-@ExtendWith(Shared.class)
+@ExtendWith(SharedServer.class)
 record ClientLibraryTest(Sandbox ruby) {
     private static final String SERVE_FROM_GATE = "$gate = Queue.new; ->(_) { $asked = true; [200, {}, [$gate.pop]] }";
 
@@ -24,7 +24,7 @@ record ClientLibraryTest(Sandbox ruby) {
     @ValueSource(booleans = {false, true})
     void netHttpParks(boolean tls) {
         ruby.serve("require 'net/http'; $asked = false; " + SERVE_FROM_GATE);
-        Waiting fetching = Waiting.in(ruby, """
+        WaitingRequest fetching = WaitingRequest.in(ruby, """
                 Net::HTTP.start("localhost", %d, nil, use_ssl: %s, ca_file: "%s") { _1.get("/app").body }
                 """.formatted(
                         tls ? ruby.server().tlsPort() : ruby.server().port(),
@@ -41,7 +41,7 @@ record ClientLibraryTest(Sandbox ruby) {
                 "$tls = OpenSSL::SSL::SSLSocket.new(TCPSocket.new('127.0.0.1', %d)).tap(&:connect)",
                 ruby.server().tlsPort());
         String query = "$tls.write(\"GET /app HTTP/1.1\\r\\nhost: a\\r\\n\\r\\n\"); $tls.gets(\"hi\")";
-        Waiting first = Waiting.in(ruby, query);
+        WaitingRequest first = WaitingRequest.in(ruby, query);
         ruby.await("$asked");
         assertThat(ruby.eval("failure { %s }", query)).startsWith("H2O::SharedSocketError");
         assertThat(first.endedBy("$gate << 'hi'")).startsWith("HTTP/1.1 200").endsWith("hi");
@@ -54,8 +54,8 @@ record ClientLibraryTest(Sandbox ruby) {
         int port = Programs.freePort();
         try (var _ = redis(port)) {
             ruby.eval("require 'redis'; $redis, $other = Array.new(2) { Redis.new(port: %d).tap(&:ping) }", port);
-            Waiting popping = Waiting.in(ruby, "$redis.blpop('list').last");
-            Waiting behind = Waiting.in(ruby, "$redis.incr('count')");
+            WaitingRequest popping = WaitingRequest.in(ruby, "$redis.blpop('list').last");
+            WaitingRequest behind = WaitingRequest.in(ruby, "$redis.incr('count')");
             assertThat(popping.endedBy("$other.rpush('list', 'hi')")).isEqualTo("hi");
             assertThat(behind.value()).isEqualTo("1");
         }
@@ -69,7 +69,7 @@ record ClientLibraryTest(Sandbox ruby) {
                     def sql(db, text) = db.create_statement.execute_query(text).tap(&:next).get_string(1)
                     sql($one, "select pg_advisory_lock(1)")
                     """, postgres.url());
-            Waiting locking = Waiting.in(ruby, "sql($two, \"select 'got it', pg_advisory_lock(1)\")");
+            WaitingRequest locking = WaitingRequest.in(ruby, "sql($two, \"select 'got it', pg_advisory_lock(1)\")");
             ruby.await("sql($one, 'select count(*) from pg_locks where not granted') == '1'");
             assertThat(locking.endedBy("sql($one, 'select pg_advisory_unlock(1)')"))
                     .isEqualTo("got it");

@@ -9,7 +9,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-@ExtendWith(Shared.class)
+@ExtendWith(SharedServer.class)
 record LockTest(Sandbox ruby) {
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
@@ -21,7 +21,7 @@ record LockTest(Sandbox ruby) {
             """)
     void aWaitForAnotherFiberParks(String setUp, String wait, String release) {
         ruby.eval(setUp);
-        assertThat(Waiting.in(ruby, wait).endedBy(release)).isEqualTo("done");
+        assertThat(WaitingRequest.in(ruby, wait).endedBy(release)).isEqualTo("done");
     }
 
     @ParameterizedTest
@@ -37,8 +37,8 @@ record LockTest(Sandbox ruby) {
                 $mutex, $monitor, $path, $gate, $order = Mutex.new, Monitor.new, scratch("lock"), Queue.new, []
                 def locked = %s
                 """, locked);
-        Waiting holder = Waiting.in(ruby, "locked { $order << $gate.pop }");
-        Waiting next = Waiting.in(ruby, "locked { $order << :second }");
+        WaitingRequest holder = WaitingRequest.in(ruby, "locked { $order << $gate.pop }");
+        WaitingRequest next = WaitingRequest.in(ruby, "locked { $order << :second }");
         assertThat(ruby.eval("failure { Timeout.timeout(0.01) { locked { $order << :late } } }"))
                 .startsWith("Timeout::Error");
         assertThat(next.endedBy("$gate << :first")).isEqualTo("[:first, :second]");
@@ -61,13 +61,13 @@ record LockTest(Sandbox ruby) {
             """)
     void openingAFifoParks(String wait, String release) {
         ruby.eval("$fifo, $copy = fifo, scratch('copy')");
-        assertThat(Waiting.in(ruby, wait).endedBy(release)).isEqualTo("a");
+        assertThat(WaitingRequest.in(ruby, wait).endedBy(release)).isEqualTo("a");
     }
 
     @Test
     void copyingFromASocketParksAndKeepsWhatWasBuffered() {
         ruby.eval("$near, $far = UNIXSocket.pair; $far << \"line\\nab\"; $near.gets; $copy = scratch('copy')");
-        assertThat(Waiting.in(ruby, "[IO.copy_stream($near, $copy, 3), File.read($copy), $near.read].join(' ')")
+        assertThat(WaitingRequest.in(ruby, "[IO.copy_stream($near, $copy, 3), File.read($copy), $near.read].join(' ')")
                         .endedBy("($far << 'cd').close"))
                 .isEqualTo("3 abc d");
     }
@@ -92,15 +92,16 @@ record LockTest(Sandbox ruby) {
             """)
     void aFirstRequireLeavesTheLoop(String constant, String use) {
         writeLibraryThatBlocks(constant);
-        assertThat(Waiting.in(ruby, use).endedBy("File.write($fifo, 'loaded')")).isEqualTo("loaded");
+        assertThat(WaitingRequest.in(ruby, use).endedBy("File.write($fifo, 'loaded')"))
+                .isEqualTo("loaded");
     }
 
     @Test
     void twoRequestsShareOneAutoload() {
         writeLibraryThatBlocks("Contested");
         ruby.eval("Object.autoload(:Contested, $library)");
-        Waiting first = Waiting.in(ruby, "Contested");
-        Waiting second = Waiting.in(ruby, "Contested");
+        WaitingRequest first = WaitingRequest.in(ruby, "Contested");
+        WaitingRequest second = WaitingRequest.in(ruby, "Contested");
         assertThat(first.endedBy("File.write($fifo, 'loaded')")).isEqualTo("loaded");
         assertThat(second.value()).isEqualTo("loaded");
     }

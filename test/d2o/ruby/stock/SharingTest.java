@@ -9,7 +9,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-@ExtendWith(Shared.class)
+@ExtendWith(SharedServer.class)
 record SharingTest(Sandbox ruby) {
     private static final String IN_USE = "H2O::SharedSocketError: another Fiber is using this socket";
     private static final String OUT_OF_STEP = "H2O::SharedSocketError: this socket holds an answer";
@@ -26,7 +26,7 @@ record SharingTest(Sandbox ruby) {
 
     @Test
     void aSecondQueryIsRefusedBeforeItIsSentAndTheSocketStaysSound() {
-        Waiting first = Waiting.in(ruby, "query('one')");
+        WaitingRequest first = WaitingRequest.in(ruby, "query('one')");
         assertThat(ruby.eval("failure { query('two') }")).startsWith(IN_USE);
         assertThat(first.endedBy("echo")).isEqualTo("ONE");
         assertThat(ruby.eval("query('three')")).isEqualTo("THREE");
@@ -35,7 +35,7 @@ record SharingTest(Sandbox ruby) {
     @ParameterizedTest
     @ValueSource(strings = {"$db.gets", "$db.read_nonblock(9)", "$db.recv(9)", "IO.select([$db])"})
     void aSecondReaderIsRefused(String read) {
-        Waiting first = Waiting.in(ruby, "$db.gets");
+        WaitingRequest first = WaitingRequest.in(ruby, "$db.gets");
         assertThat(ruby.eval("failure { %s }", read)).startsWith(IN_USE);
         assertThat(first.endedBy("$peer.puts 'one'")).isEqualTo("one\n");
     }
@@ -43,7 +43,7 @@ record SharingTest(Sandbox ruby) {
     @Test
     void anAnswerIsKeptForAFiberThatWaitsOnSomethingElse() {
         ruby.eval("echo");
-        Waiting first = Waiting.in(ruby, "$db.puts 'one'; $gate.pop; $db.gets");
+        WaitingRequest first = WaitingRequest.in(ruby, "$db.puts 'one'; $gate.pop; $db.gets");
         assertThat(ruby.eval("failure { query('two') }")).startsWith(IN_USE);
         assertThat(first.endedBy("$gate << 1")).isEqualTo("ONE\n");
         assertThat(ruby.eval("failure { query('three') }")).startsWith(OUT_OF_STEP);
@@ -52,7 +52,7 @@ record SharingTest(Sandbox ruby) {
     @Test
     void theRestOfAnAnswerIsKeptToo() {
         ruby.eval("$peer.write(\"head\\nrest\\n\"); $db.wait_readable");
-        Waiting first = Waiting.in(ruby, "query('one'); $gate.pop; $db.gets");
+        WaitingRequest first = WaitingRequest.in(ruby, "query('one'); $gate.pop; $db.gets");
         assertThat(ruby.eval("failure { query('two') }")).startsWith(IN_USE);
         assertThat(first.endedBy("$gate << 1")).isEqualTo("rest\n");
     }
@@ -105,9 +105,9 @@ record SharingTest(Sandbox ruby) {
     @ValueSource(strings = {"Mutex.new", "Monitor.new"})
     void aLockMakesSharingSafeEvenWithCommandsThatGetNoAnswer(String lock) {
         ruby.eval("require 'monitor'; $lock = " + lock);
-        Waiting quiet = Waiting.in(ruby, "$lock.synchronize { $db.puts 'quiet' }; $gate.pop");
-        Waiting first = Waiting.in(ruby, "$lock.synchronize { query('one') }");
-        Waiting second = Waiting.in(ruby, "$lock.synchronize { query('two') }");
+        WaitingRequest quiet = WaitingRequest.in(ruby, "$lock.synchronize { $db.puts 'quiet' }; $gate.pop");
+        WaitingRequest first = WaitingRequest.in(ruby, "$lock.synchronize { query('one') }");
+        WaitingRequest second = WaitingRequest.in(ruby, "$lock.synchronize { query('two') }");
         assertThat(first.endedBy("$peer.gets; echo")).isEqualTo("ONE");
         assertThat(second.value()).isEqualTo("TWO");
         assertThat(quiet.endedBy("$gate << :done")).isEqualTo("done");
@@ -126,11 +126,11 @@ record SharingTest(Sandbox ruby) {
     @Test
     void aPoolServesItsWaitersInOrderAndOutlivesThoseWhoGiveUp() {
         ruby.eval("$pool = H2O::Pool.new(size: 1, timeout: 100) { [] }");
-        Waiting holder = Waiting.in(ruby, "$pool.with { $gate.pop }; $pool.with { _1 << :again }");
+        WaitingRequest holder = WaitingRequest.in(ruby, "$pool.with { $gate.pop }; $pool.with { _1 << :again }");
         assertThat(ruby.eval("failure { Timeout.timeout(0.01) { $pool.with { _1 << :late } } }"))
                 .startsWith("Timeout::Error");
-        Waiting.in(ruby, "$pool.with { _1 << :first }");
-        Waiting.in(ruby, "$pool.with { |outer| $pool.with { |inner| inner << :second } }");
+        WaitingRequest.in(ruby, "$pool.with { _1 << :first }");
+        WaitingRequest.in(ruby, "$pool.with { |outer| $pool.with { |inner| inner << :second } }");
         assertThat(holder.endedBy("$gate << 1")).isEqualTo("[:first, :second, :again]");
     }
 
@@ -149,7 +149,7 @@ record SharingTest(Sandbox ruby) {
     @Test
     void aPoolThatIsUsedUpMeansA503() {
         ruby.serve("$pool = H2O::Pool.new(size: 1, timeout: 0.01) { :client }; ->(_) { $pool.with { [200, {}, []] } }");
-        Waiting holder = Waiting.in(ruby, "$pool.with { $gate.pop }");
+        WaitingRequest holder = WaitingRequest.in(ruby, "$pool.with { $gate.pop }");
         assertThat(ruby.get().status()).isEqualTo(503);
         assertThat(ruby.log()).contains("all 1 clients of the pool were busy for 0.01 s");
         holder.endedBy("$gate << 1");

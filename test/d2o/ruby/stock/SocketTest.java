@@ -11,7 +11,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-@ExtendWith(Shared.class)
+@ExtendWith(SharedServer.class)
 record SocketTest(Sandbox ruby) {
     private static final String[] PAIRS = {"tcp_pair", "UNIXSocket.pair", "IO.pipe"};
 
@@ -34,7 +34,9 @@ record SocketTest(Sandbox ruby) {
     void aReadParks(String read) {
         for (String pair : PAIRS) {
             ruby.eval("$a, $b = " + pair);
-            assertThat(Waiting.in(ruby, read).endedBy("$b.puts 'hi'")).as(pair).isEqualTo("hi\n");
+            assertThat(WaitingRequest.in(ruby, read).endedBy("$b.puts 'hi'"))
+                    .as(pair)
+                    .isEqualTo("hi\n");
             ruby.eval("[$a, $b].each(&:close)");
         }
     }
@@ -43,8 +45,8 @@ record SocketTest(Sandbox ruby) {
     @ValueSource(strings = {"tcp_pair", "UNIXSocket.pair", "IO.pipe"})
     void aWriteParksWhileThePeerLagsAndIsNotMixedWithAnother(String pair) {
         ruby.eval("$a, $b = " + pair + "; $b.write_nonblock('<')");
-        Waiting first = Waiting.in(ruby, "$b.write('a' * 20_000_000)");
-        Waiting second = Waiting.in(ruby, "$b.write('b' * 1_000_000)");
+        WaitingRequest first = WaitingRequest.in(ruby, "$b.write('a' * 20_000_000)");
+        WaitingRequest second = WaitingRequest.in(ruby, "$b.write('b' * 1_000_000)");
         assertThat(first.endedBy("$got = $a.read(21_000_001).squeeze")).isEqualTo("20000000");
         assertThat(second.value()).isEqualTo("1000000");
         assertThat(ruby.eval("$got")).isEqualTo("<ab");
@@ -57,7 +59,7 @@ record SocketTest(Sandbox ruby) {
         assertThat(ruby.eval("[$a.wait_readable(0.01), IO.select([$a], nil, nil, 0.01)]"))
                 .isEqualTo("[nil, nil]");
         assertThat(ruby.eval("failure { Timeout.timeout(0.01) { $a.gets } }")).startsWith("Timeout::Error");
-        assertThat(Waiting.in(ruby, "$a.read").endedBy("$b.write('end'); $b.close"))
+        assertThat(WaitingRequest.in(ruby, "$a.read").endedBy("$b.write('end'); $b.close"))
                 .isEqualTo("end");
 
         ruby.eval("$a, $b = " + pair);
@@ -65,7 +67,7 @@ record SocketTest(Sandbox ruby) {
                 .startsWith("Timeout::Error");
 
         ruby.eval("$a, $b = " + pair);
-        assertThat(Waiting.in(ruby, "failure { $a.gets }").endedBy("$a.close"))
+        assertThat(WaitingRequest.in(ruby, "failure { $a.gets }").endedBy("$a.close"))
                 .isEqualTo("IOError: stream closed in another thread");
     }
 
@@ -78,16 +80,16 @@ record SocketTest(Sandbox ruby) {
             """)
     void acceptAndRecvPark(String server, String client) {
         ruby.eval("$server = " + server);
-        Waiting accepting = Waiting.in(ruby, "$peer = $server.accept; :accepted");
+        WaitingRequest accepting = WaitingRequest.in(ruby, "$peer = $server.accept; :accepted");
         assertThat(accepting.endedBy("$client = " + client)).isEqualTo("accepted");
-        assertThat(Waiting.in(ruby, "$client.recv(9)").endedBy("$peer.send('hi', 0)"))
+        assertThat(WaitingRequest.in(ruby, "$client.recv(9)").endedBy("$peer.send('hi', 0)"))
                 .isEqualTo("hi");
     }
 
     @Test
     void aUnixConnectParksWhileTheBacklogIsFull() {
         ruby.eval("$server = UNIXServer.new(scratch('s')); $clients = []");
-        Waiting connecting = Waiting.in(ruby, "300.times { $clients << UNIXSocket.new($server.path) }");
+        WaitingRequest connecting = WaitingRequest.in(ruby, "300.times { $clients << UNIXSocket.new($server.path) }");
         assertThat(connecting.endedBy("300.times { $server.accept.close }")).isEqualTo("300");
         ruby.eval("$clients.each(&:close)");
     }
@@ -98,7 +100,8 @@ record SocketTest(Sandbox ruby) {
         ruby.eval("$udp = UDPSocket.new; $udp.bind('127.0.0.1', 0)");
         assertThat(ruby.eval("failure { Timeout.timeout(0.01) { %s } }", receive))
                 .startsWith("Timeout::Error");
-        assertThat(Waiting.in(ruby, receive).endedBy("UDPSocket.open { _1.send('hi', 0, '127.0.0.1', $udp.addr[1]) }"))
+        assertThat(WaitingRequest.in(ruby, receive)
+                        .endedBy("UDPSocket.open { _1.send('hi', 0, '127.0.0.1', $udp.addr[1]) }"))
                 .isEqualTo("hi");
     }
 

@@ -33,7 +33,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** The phases and accessors, against {@code test/resources/trusterd/callbacks.rb}. */
 class CallbacksTest {
     private static Scratch root;
-    private static Config server;
+    private static TrusterdProgram server;
 
     @BeforeAll
     static void start() {
@@ -43,9 +43,9 @@ class CallbacksTest {
                 "users",
                 "# members\n"
                         + Programs.run("htpasswd", "-nbm", "ann", "open:sesame").orFail());
-        ProcessBuilder command = Config.command(Launcher.HOME + "/test/resources/trusterd/callbacks.rb");
+        ProcessBuilder command = TrusterdProgram.command(Launcher.HOME + "/test/resources/trusterd/callbacks.rb");
         command.environment().put("ROOT", root.path().toString());
-        server = Config.start(command);
+        server = TrusterdProgram.start(command);
     }
 
     @AfterAll

@@ -63,7 +63,7 @@ class ClientTest {
                         "" + files.certificate());
                 var zipping = TestServer.withPaths("/: {file.dir: " + folder.path() + ", compress: ON}")) {
             Programs.awaitPort(port);
-            String output = Config.run(
+            String output = TrusterdProgram.run(
                             program.toString(),
                             "https://127.0.0.1:" + port + "/a.txt",
                             files.ca().toString(),

@@ -43,7 +43,7 @@ class DefaultsTest {
         }
     }
 
-    private Config start(String keys) {
+    private TrusterdProgram start(String keys) {
         folder.write(".env", "secret");
         String program = """
                 s = HTTP2::Server.new({ port: 0, server_host: "127.0.0.1", tls: false, callback: true, upstream: true,
@@ -62,6 +62,7 @@ class DefaultsTest {
         folder.write("program.rb", program);
         folder.path().toFile().setReadable(true, false);
         folder.path().toFile().setExecutable(true, false);
-        return Config.start(Config.command(folder.resolve("program.rb").toString()));
+        return TrusterdProgram.start(
+                TrusterdProgram.command(folder.resolve("program.rb").toString()));
     }
 }

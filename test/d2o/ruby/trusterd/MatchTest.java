@@ -19,7 +19,7 @@ class MatchTest {
                 s.set_fixups_cb { s.headers_out["x-match"] = $1.inspect }
                 s.run
                 """);
-        try (Config server = Config.start(Config.command(program.toString()))) {
+        try (TrusterdProgram server = TrusterdProgram.start(TrusterdProgram.command(program.toString()))) {
             assertThat(server.get("/file/mine").header("x-match")).isEqualTo("\"mine\"");
             assertThat(server.get("/other").header("x-match")).isEqualTo("nil");
         }

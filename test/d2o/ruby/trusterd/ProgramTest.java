@@ -30,21 +30,22 @@ class ProgramTest {
 
     @Test
     void switchesThatRunNothing() {
-        assertThat(Config.run("--version").orFail()).startsWith("trusterd (d2o ");
-        assertThat(Config.run("-v").orFail()).startsWith("trusterd (d2o ");
-        assertThat(Config.run("--copyright").orFail()).contains("Copyright");
-        assertFails(Config.run("-b", "a.mrb"), "mruby bytecode (-b) cannot run here");
-        assertFails(Config.run(), "name the program");
-        assertFails(Config.run("absent.rb"), "absent.rb: No such file or directory");
+        assertThat(TrusterdProgram.run("--version").orFail()).startsWith("trusterd (d2o ");
+        assertThat(TrusterdProgram.run("-v").orFail()).startsWith("trusterd (d2o ");
+        assertThat(TrusterdProgram.run("--copyright").orFail()).contains("Copyright");
+        assertFails(TrusterdProgram.run("-b", "a.mrb"), "mruby bytecode (-b) cannot run here");
+        assertFails(TrusterdProgram.run(), "name the program");
+        assertFails(TrusterdProgram.run("absent.rb"), "absent.rb: No such file or directory");
         assertThat(Launcher.run("-t", "-c", folder.write("a.rb", "raise").toString())
                         .orFail())
                 .isEqualTo("Syntax OK\n");
-        assertFails(Config.run("-c", folder.write("b.rb", "1\nif 2 +* 3\n").toString()), "b.rb:2:");
+        assertFails(
+                TrusterdProgram.run("-c", folder.write("b.rb", "1\nif 2 +* 3\n").toString()), "b.rb:2:");
     }
 
     @Test
     void aProgramGetsItsArgumentsAndJustEnds() {
-        Programs.Result result = Config.run(
+        Programs.Result result = TrusterdProgram.run(
                 "--verbose",
                 "-e",
                 "at_exit { puts Crypt::APRMD5.encrypt('a', 'salt')[0, 11] }",
@@ -70,7 +71,7 @@ class ProgramTest {
                 ].each { |call| begin; call.call; rescue => e; puts "#{e.class}: #{e.message}"; end }
                 HTTP2::Server.new(tls: false)
                 """.formatted(PLAIN));
-        Programs.Result result = Config.run(program.toString());
+        Programs.Result result = TrusterdProgram.run(program.toString());
         assertThat(result.stdout())
                 .containsSubsequence(
                         "port is missing",
@@ -103,7 +104,7 @@ class ProgramTest {
                 s.set_map_to_storage_cb { s.set_status 500 }
                 s.run
                 """.formatted(files.key(), files.certificate()));
-        try (var server = Config.start(Launcher.command("-c", program.toString())
+        try (var server = TrusterdProgram.start(Launcher.command("-c", program.toString())
                 .directory(folder.path().toFile()))) {
             for (Protocol protocol : List.of(Protocol.H2, Protocol.HTTP1_TLS)) {
                 Reply reply = server.get(protocol, "/a.txt");
@@ -137,7 +138,7 @@ class ProgramTest {
                 s.run
                 puts "after #{index}"
                 """.formatted(PLAIN));
-        try (var server = Config.start(Config.command(program.toString()))) {
+        try (var server = TrusterdProgram.start(TrusterdProgram.command(program.toString()))) {
             // Connections that are open together go to different loops.
             try (var one = RawConnection.to(server.port());
                     var other = RawConnection.to(server.port())) {
@@ -168,7 +169,7 @@ class ProgramTest {
     @Test
     void aWorkerThatCannotLoadStopsTheStart() {
         assertFails(
-                Config.run(
+                TrusterdProgram.run(
                         "-e",
                         "raise 'only once' if HTTP2::Server.worker_index > 0",
                         "-e",
@@ -183,8 +184,8 @@ class ProgramTest {
         Path program = folder.write(
                 "daemon.rb",
                 "HTTP2::Server.new(port: %d, server_host: '127.0.0.1', tls: false, daemon: true).run".formatted(port));
-        Programs.Result result = Programs.run(
-                Config.command(program.toString()).directory(folder.path().toFile()));
+        Programs.Result result = Programs.run(TrusterdProgram.command(program.toString())
+                .directory(folder.path().toFile()));
         Matcher pid = Pattern.compile("running as a daemon \\(pid:(\\d+)\\)").matcher(result.stderr());
         assertThat(pid.find()).as(result.stderr()).isTrue();
         ProcessHandle daemon = ProcessHandle.of(Long.parseLong(pid.group(1))).orElseThrow();
@@ -196,7 +197,7 @@ class ProgramTest {
             String session =
                     Files.readString(Path.of("/proc", pid.group(1), "stat")).split(" ", -1)[5];
             assertThat(session).isEqualTo(pid.group(1));
-            assertFails(Config.run(program.toString()), "Address already in use");
+            assertFails(TrusterdProgram.run(program.toString()), "Address already in use");
         } finally {
             daemon.destroy();
             Await.until("the daemon to stop", () -> !Programs.isListening(port));

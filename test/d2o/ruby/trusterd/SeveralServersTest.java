@@ -46,11 +46,12 @@ class SeveralServersTest {
 
     @Test
     void aForkWithoutABlockReturnsTwice() {
-        assertThat(Config.run("-e", """
+        assertThat(TrusterdProgram.run("-e", """
                 Process.wait(fork { exit 3 })
                 if (pid = fork) then Process.wait(pid) else puts "child"; exit 4 end
                 puts $?.exitstatus, Thread.new { begin; fork; rescue NotImplementedError => e; e.message; end }.value
-                """).orFail()).startsWith("child\n4\nfork works only on the program's main thread");
+                """).orFail())
+                .startsWith("child\n4\nfork works only on the program's main thread");
     }
 
     @Test
@@ -85,7 +86,7 @@ class SeveralServersTest {
     private Programs.Running start(String source) {
         folder.write("program.rb", source.formatted(one, two));
         var program = Programs.start(
-                Config.command("program.rb").directory(folder.path().toFile()));
+                TrusterdProgram.command("program.rb").directory(folder.path().toFile()));
         try {
             Await.until(program::output, () -> Programs.isListening(one) && Programs.isListening(two));
         } catch (AssertionError e) {

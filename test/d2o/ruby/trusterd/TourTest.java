@@ -20,7 +20,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** {@code conf/trusterd.conf.rb}, as it is written. */
 class TourTest {
     private static Scratch copy;
-    private static Config tour;
+    private static TrusterdProgram tour;
 
     /** It runs from a copy, as a server that root starts may be unable to read the checkout. */
     @BeforeAll
@@ -28,7 +28,8 @@ class TourTest {
         copy = Scratch.create();
         Programs.run("cp", "-r", Launcher.HOME + "/conf", copy.path().toString())
                 .orFail();
-        tour = Config.start(Config.command(copy.resolve("conf/trusterd.conf.rb").toString(), "0"));
+        tour = TrusterdProgram.start(
+                TrusterdProgram.command(copy.resolve("conf/trusterd.conf.rb").toString(), "0"));
     }
 
     @AfterAll

@@ -22,7 +22,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** What needs no authority. */
 class AcmeConfigTest {
     @AutoClose
-    private final Rig rig = new Rig();
+    private final AcmeFixture rig = new AcmeFixture();
 
     @Test
     void checkingContactsNobodyAndWritesNothing() {

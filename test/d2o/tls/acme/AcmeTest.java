@@ -4,7 +4,7 @@ import static d2o.testing.Protocol.H2;
 import static d2o.testing.Protocol.H3;
 import static d2o.testing.Protocol.HTTP1;
 import static d2o.testing.Protocol.HTTP1_TLS;
-import static d2o.tls.acme.Rig.NINETY_DAYS;
+import static d2o.tls.acme.AcmeFixture.NINETY_DAYS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import d2o.testing.Await;
@@ -27,7 +27,7 @@ import org.junit.jupiter.api.Test;
 /** Orders from a real authority. */
 class AcmeTest {
     @AutoClose
-    private final Rig rig = new Rig();
+    private final AcmeFixture rig = new AcmeFixture();
 
     @Test
     void servesWhileTheAuthorityIsAwayThenGetsACertificateForEachName() throws Exception {
@@ -78,7 +78,7 @@ class AcmeTest {
 
             pebble.close();
             server.awaitLog("cannot renew the certificate for one.test: cannot reach");
-            X509Certificate kept = Rig.firstCertificateIn(Files.readString(storedCertificate()));
+            X509Certificate kept = AcmeFixture.firstCertificateIn(Files.readString(storedCertificate()));
             server.awaitLog(
                     "keeping the one that is valid until " + kept.getNotAfter().toInstant());
             assertThat(rig.served("one.test")).isEqualTo(kept);
@@ -174,7 +174,7 @@ class AcmeTest {
             assertThat(rig.verifiedStatus(H2, "one.test", pebble)).isEqualTo(302);
             Files.delete(obstacle);
             server.awaitLog("obtained a certificate");
-            assertThat(Rig.firstCertificateIn(Files.readString(storedCertificate())))
+            assertThat(AcmeFixture.firstCertificateIn(Files.readString(storedCertificate())))
                     .isEqualTo(rig.served("one.test"));
             assertThat(pebble.orders()).isEqualTo(1);
         }

@@ -1,7 +1,7 @@
 package d2o.tls.acme;
 
 import static d2o.testing.Protocol.H2;
-import static d2o.tls.acme.Rig.NINETY_DAYS;
+import static d2o.tls.acme.AcmeFixture.NINETY_DAYS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -24,7 +24,7 @@ class StorageTest {
     private static final Path VERSION_1 = Launcher.HOME.resolve("test/resources/acme/version-1");
 
     @AutoClose
-    private final Rig rig = new Rig();
+    private final AcmeFixture rig = new AcmeFixture();
 
     private final Path certificate = rig.stored.resolve("certificates/one.test.pem");
     private final Path account = rig.stored.resolve("account.json");
@@ -38,7 +38,7 @@ class StorageTest {
     @Test
     void itsCertificateIsServedAtOnceAndItsAccountOrdersForANewName() throws Exception {
         String key = Files.readString(account);
-        var stored = Rig.firstCertificateIn(Files.readString(certificate));
+        var stored = AcmeFixture.firstCertificateIn(Files.readString(certificate));
         try (var pebble = rig.startPebble(NINETY_DAYS);
                 var server = start("one.test", "two.test")) {
             assertThat(rig.served("one.test")).isEqualTo(stored);

@@ -1,0 +1,20 @@
+package d2o.ruby.runtime;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import d2o.ruby.Sandbox;
+import org.junit.jupiter.api.Test;
+
+class JsonOptionsTest {
+    @Test
+    void generateTakesTheOptionsOfH2o() {
+        try (var ruby = new Sandbox()) {
+            assertThat(ruby.eval("JSON.generate({ 'a' => [1] }, pretty_print: true)"))
+                    .isEqualTo("{\n  \"a\": [\n    1\n  ]\n}");
+            assertThat(ruby.eval("JSON.stringify([1], pretty_print: true, indent_with: 4)"))
+                    .isEqualTo("[\n    1\n]");
+            assertThat(ruby.eval("JSON.generate([1], pretty_print: false, indent_with: 4) + JSON.generate(a: 1)"))
+                    .isEqualTo("[1]{\"a\":1}");
+        }
+    }
+}
