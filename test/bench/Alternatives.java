@@ -4,15 +4,15 @@ import java.util.List;
 import java.util.stream.DoubleStream;
 
 /** Puts the same load on two paths of one server in turn, so that both run on the same compiled code. */
-public record Alternatives(Rig rig, Subject server, Load load) {
+public record Alternatives(Testbed testbed, ServerUnderTest server, Load load) {
     private static final int ROUND_SECONDS = 2;
 
     /** The median requests per second of each path. */
     public record Rates(double first, double second) {}
 
     public Rates measure(Report report, String firstPath, String secondPath) {
-        for (String path : List.of(firstPath, secondPath)) server.warmUp(load, path, rig.size(60, 1));
-        double[] first = new double[rig.size(5, 1)];
+        for (String path : List.of(firstPath, secondPath)) server.warmUp(load, path, testbed.size(60, 1));
+        double[] first = new double[testbed.size(5, 1)];
         double[] second = new double[first.length];
         for (int round = 0; round < first.length; round++) {
             first[round] = rate(firstPath);

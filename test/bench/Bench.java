@@ -68,14 +68,14 @@ public final class Bench implements Callable<Integer> {
             }
         }
         var report = new Report(System.out, quick);
-        var rig = Rig.claimCores(quick);
-        rig.describe(report);
+        var testbed = Testbed.claimCores(quick);
+        testbed.describe(report);
         for (String name : chosen.isEmpty() ? scenarios.keySet() : chosen) {
             try {
                 Scenario scenario = (Scenario)
                         Class.forName(scenarios.get(name)).getConstructor().newInstance();
                 report.heading(name, scenario.description());
-                scenario.run(rig, report);
+                scenario.run(testbed, report);
             } catch (Exception | AssertionError e) {
                 report.failure(name, e);
             }

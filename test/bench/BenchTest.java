@@ -46,6 +46,6 @@ class BenchTest {
 
     @Test
     void readsAListOfCores() {
-        assertThat(Rig.cores("0-2,5")).containsExactly(0, 1, 2, 5);
+        assertThat(Testbed.cores("0-2,5")).containsExactly(0, 1, 2, 5);
     }
 }

@@ -45,7 +45,7 @@ public final class Browsers implements RequestMix, AutoCloseable {
     }
 
     /** Returns the 2xx responses per second. */
-    public double run(Subject server, int seconds) {
+    public double run(ServerUnderTest server, int seconds) {
         return Load.HTTP1.run(server.url("/"), seconds, wrkOptions());
     }
 
@@ -56,7 +56,7 @@ public final class Browsers implements RequestMix, AutoCloseable {
 
     /** The replies to enough of the requests to reach every target. */
     @Override
-    public List<Reply> sample(Subject server) {
+    public List<Reply> sample(ServerUnderTest server) {
         return requests.stream()
                 .limit(12)
                 .map(request -> Curl.get(

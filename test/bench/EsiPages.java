@@ -61,22 +61,22 @@ public final class EsiPages implements AutoCloseable {
         origin = Nginx.start(NGINX.formatted(folder.path()));
     }
 
-    public Subject d2o(Rig rig) {
-        return rig.d2o(CONFIG.formatted(origin.url("/")));
+    public ServerUnderTest d2o(Testbed testbed) {
+        return testbed.d2o(CONFIG.formatted(origin.url("/")));
     }
 
     /** With the recipe from the manual in place of {@code esi.rb}. */
-    public Subject d2oWithOwnScript(Rig rig) throws IOException {
+    public ServerUnderTest d2oWithOwnScript(Testbed testbed) throws IOException {
         String recipe = Files.readString(Launcher.HOME.resolve("conf/examples/own-includes.conf"));
-        return rig.d2o(recipe.substring(recipe.indexOf("hosts:")).replace("9000", "" + origin.port()));
+        return testbed.d2o(recipe.substring(recipe.indexOf("hosts:")).replace("9000", "" + origin.port()));
     }
 
-    public Varnish varnish(Rig rig) {
-        return new Varnish(rig, origin.port(), 64 << 20, VCL);
+    public Varnish varnish(Testbed testbed) {
+        return new Varnish(testbed, origin.port(), 64 << 20, VCL);
     }
 
     /** Two servers would also agree if neither assembled the page. */
-    public static void requireAssembled(Subject server, String path) {
+    public static void requireAssembled(ServerUnderTest server, String path) {
         String page = Curl.get(Protocol.HTTP1, server.url(path)).body();
         if (page.length() != 20_000 || page.contains("esi:")) {
             throw new IllegalStateException(server.name() + " did not assemble " + path + ":\n" + page);

@@ -37,7 +37,7 @@ public final class RandomUrls implements RequestMix, AutoCloseable {
     }
 
     /** With one connection, h2load goes through its list in order. */
-    public void askForEach(Subject server) {
+    public void askForEach(ServerUnderTest server) {
         Path list = folder.write(
                 "urls.txt",
                 IntStream.rangeClosed(1, count)
@@ -54,7 +54,7 @@ public final class RandomUrls implements RequestMix, AutoCloseable {
     }
 
     @Override
-    public List<Reply> sample(Subject server) {
+    public List<Reply> sample(ServerUnderTest server) {
         return IntStream.iterate(1, number -> number <= count, number -> number + count / 20)
                 .mapToObj(number -> Curl.get(Protocol.HTTP1, server.url(path(number))))
                 .toList();

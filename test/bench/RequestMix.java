@@ -8,5 +8,5 @@ public interface RequestMix {
     String[] wrkOptions();
 
     /** The replies to some of them, always the same ones. */
-    List<Reply> sample(Subject server);
+    List<Reply> sample(ServerUnderTest server);
 }

@@ -4,5 +4,5 @@ package bench;
 public interface Scenario {
     String description();
 
-    void run(Rig rig, Report report) throws Exception;
+    void run(Testbed testbed, Report report) throws Exception;
 }

@@ -13,15 +13,15 @@ public final class Varnish implements AutoCloseable {
             """;
 
     private final Scratch folder = Scratch.create();
-    private final Subject subject;
+    private final ServerUnderTest server;
 
     /** @param subroutines VCL that runs ahead of the built-in rules, such as one that turns ESI on */
-    public Varnish(Rig rig, int originPort, long storageBytes, String subroutines) {
+    public Varnish(Testbed testbed, int originPort, long storageBytes, String subroutines) {
         Path vcl = folder.write("bench.vcl", VCL.formatted(originPort, subroutines));
-        subject = new Subject(
+        server = new ServerUnderTest(
                 "Varnish",
                 port -> {
-                    ProcessBuilder command = rig.onServerCore("/usr/sbin/varnishd");
+                    ProcessBuilder command = testbed.onServerCore("/usr/sbin/varnishd");
                     command.command().addAll(List.of("-F", "-j", "none", "-T", "none", "-a", "127.0.0.1:" + port));
                     command.command().addAll(List.of("-n", "" + folder.resolve("work"), "-f", "" + vcl));
                     command.command().addAll(List.of("-s", "malloc," + storageBytes));
@@ -30,13 +30,13 @@ public final class Varnish implements AutoCloseable {
                 "Child starts");
     }
 
-    public Subject subject() {
-        return subject;
+    public ServerUnderTest server() {
+        return server;
     }
 
     @Override
     public void close() {
-        subject.close();
+        server.close();
         folder.close();
     }
 }

@@ -117,28 +117,28 @@ public final class Workloads implements AutoCloseable {
     }
 
     /** This nginx speaks HTTP/1.1 or h2c on a port, but not both. */
-    public Subject nginx(Rig rig, Load load) {
-        return nginx(rig, load, "");
+    public ServerUnderTest nginx(Testbed testbed, Load load) {
+        return nginx(testbed, load, "");
     }
 
     public String backendUrl() {
         return backend.url("/");
     }
 
-    public Subject nginx(Rig rig, Load load, String moreLocations) {
-        return rig.server("nginx", 1, port -> {
+    public ServerUnderTest nginx(Testbed testbed, Load load, String moreLocations) {
+        return testbed.server("nginx", 1, port -> {
             String config = NGINX.formatted(port, load == Load.H2C ? "http2" : "", backend.port(), moreLocations);
             String file = "" + folder.write("nginx-" + port + ".conf", config.replace("FOLDER", "" + folder.path()));
             return List.of("/usr/sbin/nginx", "-e", "stderr", "-c", file);
         });
     }
 
-    public Subject puma(Rig rig, String app) {
-        return rig.puma(folder.write("config.ru", "run(" + app + ")"));
+    public ServerUnderTest puma(Testbed testbed, String app) {
+        return testbed.puma(folder.write("config.ru", "run(" + app + ")"));
     }
 
-    public Subject nghttpd(Rig rig) {
-        return rig.nghttpd(1, folder.path());
+    public ServerUnderTest nghttpd(Testbed testbed) {
+        return testbed.nghttpd(1, folder.path());
     }
 
     @Override

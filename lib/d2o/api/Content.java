@@ -12,7 +12,7 @@ sealed interface Content {
     InputStream stream();
 
     /** The caller owns the result. */
-    Body toBody(Loop loop, HandlerThreads workers);
+    Body toBody(Loop loop, HandlerThreads threads);
 
     /** Can be sent any number of times. */
     final class Bytes implements Content {
@@ -36,15 +36,15 @@ sealed interface Content {
         }
 
         @Override
-        public Body toBody(Loop loop, HandlerThreads workers) {
+        public Body toBody(Loop loop, HandlerThreads threads) {
             return bytes.length == 0 ? Body.EMPTY : Body.of(bytes);
         }
     }
 
     record Streamed(InputStream stream, long length) implements Content {
         @Override
-        public Body toBody(Loop loop, HandlerThreads workers) {
-            return StreamSource.bodyOf(this, loop, workers);
+        public Body toBody(Loop loop, HandlerThreads threads) {
+            return StreamSource.bodyOf(this, loop, threads);
         }
     }
 }

@@ -11,11 +11,11 @@ import java.io.PrintWriter;
 import java.io.StringWriter;
 
 /** Takes an exchange from its loop to the program's {@link Handler}, and the answer back. */
-record JavaHandler(Handler handler, HandlerThreads workers) implements d2o.core.Handler {
+record JavaHandler(Handler handler, HandlerThreads threads) implements d2o.core.Handler {
     @Override
     public void handle(Exchange exchange) {
         Request request = Request.receivedIn(exchange, content(exchange));
-        if (workers.tryRunHandler(() -> exchange.loop().execute(call(request, exchange)))) return;
+        if (threads.tryRunHandler(() -> exchange.loop().execute(call(request, exchange)))) return;
         exchange.fail(
                 Failure.server(503, "Service Unavailable", HandlerThreads.MAX_HANDLERS + " Java handlers are running"));
     }
@@ -41,7 +41,7 @@ record JavaHandler(Handler handler, HandlerThreads workers) implements d2o.core.
     }
 
     private void answer(Exchange exchange, Response response) {
-        Body body = response.content().toBody(exchange.loop(), workers);
+        Body body = response.content().toBody(exchange.loop(), threads);
         if (response.status() == Response.NEXT.status()) {
             body.close(null);
             exchange.carry(response.fieldsToSend());

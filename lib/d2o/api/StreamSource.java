@@ -16,30 +16,30 @@ final class StreamSource implements Pipe.Source {
 
     private final InputStream stream;
     private final Loop loop;
-    private final HandlerThreads workers;
+    private final HandlerThreads threads;
     private final Pipe pipe;
     private @Nullable Future<?> reading;
 
-    private StreamSource(Content.Streamed content, Loop loop, HandlerThreads workers) {
+    private StreamSource(Content.Streamed content, Loop loop, HandlerThreads threads) {
         this.stream = content.stream();
         this.loop = loop;
-        this.workers = workers;
+        this.threads = threads;
         this.pipe = new Pipe(content.length(), this);
     }
 
-    static Body bodyOf(Content.Streamed content, Loop loop, HandlerThreads workers) {
-        return new StreamSource(content, loop, workers).pipe;
+    static Body bodyOf(Content.Streamed content, Loop loop, HandlerThreads threads) {
+        return new StreamSource(content, loop, threads).pipe;
     }
 
     @Override
     public void demand() {
-        reading = workers.run(() -> loop.execute(read()));
+        reading = threads.run(() -> loop.execute(read()));
     }
 
     @Override
     public void closed(@Nullable Throwable cause) {
         if (reading != null) reading.cancel(true);
-        workers.cleanUp(this::closeStream);
+        threads.cleanUp(this::closeStream);
     }
 
     /** Returns what the loop is to do with the outcome. */

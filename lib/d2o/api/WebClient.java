@@ -38,7 +38,7 @@ public final class WebClient implements AutoCloseable {
     private final Platform platform =
             new Platform(IoTransport.EPOLL.unavailability() == null ? IoTransport.EPOLL : IoTransport.NIO, 1, log);
     private final Loop loop = platform.loops().getFirst();
-    private final HandlerThreads workers = new HandlerThreads();
+    private final HandlerThreads threads = new HandlerThreads();
     private final AtomicBoolean closed = new AtomicBoolean();
     private final Services services;
     private final Client client;
@@ -99,7 +99,7 @@ public final class WebClient implements AutoCloseable {
                 .awaitUninterruptibly();
         services.close();
         platform.close();
-        workers.close();
+        threads.close();
         log.close();
     }
 
@@ -119,7 +119,7 @@ public final class WebClient implements AutoCloseable {
                     request.method(),
                     url,
                     request.fieldsToSend().remove("host"),
-                    request.content().toBody(loop, workers));
+                    request.content().toBody(loop, threads));
             String host = request.fields().get("host");
             sent = client.to(url, options).fetch(loop, host == null ? outgoing : outgoing.withAuthority(host), this);
         }

@@ -30,11 +30,11 @@ final class CacheStore {
     final CacheCounters counters;
 
     // Upkeep runs on the calling loop. A read only tries the lock for it, and never waits.
-    private final Cache<CacheKey, CacheValue> slots = Caffeine.newBuilder()
+    private final Cache<CacheKey, CacheValue> values = Caffeine.newBuilder()
             .executor(Runnable::run)
             .maximumWeight(0)
             .<CacheKey, CacheValue>weigher(CacheStore::weigh)
-            .evictionListener((_, slot, _) -> onEvicted(slot))
+            .evictionListener((_, value, _) -> onEvicted(value))
             .build();
 
     private final Cache<CacheKey, Boolean> unshareable = Caffeine.newBuilder()
@@ -45,8 +45,8 @@ final class CacheStore {
             .build();
 
     private final PurgeIndex<CacheEntry> entries = new PurgeIndex<>();
-    private final PurgeIndex<Fill> fills = new PurgeIndex<>();
-    private final ConcurrentMap<CacheKey, Fill> joinable = new ConcurrentHashMap<>();
+    private final PurgeIndex<CacheFill> fills = new PurgeIndex<>();
+    private final ConcurrentMap<CacheKey, CacheFill> joinable = new ConcurrentHashMap<>();
     private final ConcurrentMap<String, ScriptHeaders> scriptHeaders = new ConcurrentHashMap<>();
     private final AtomicLong ids = new AtomicLong();
     private volatile long maxResponseBytes;
@@ -59,7 +59,7 @@ final class CacheStore {
         this.maxResponseBytes = maxResponseBytes;
         counters.setLimit(maxBytes);
         long forNotes = maxBytes / UNSHAREABLE_SHARE;
-        slots.policy().eviction().orElseThrow().setMaximum(maxBytes - forNotes);
+        values.policy().eviction().orElseThrow().setMaximum(maxBytes - forNotes);
         unshareable.policy().eviction().orElseThrow().setMaximum(forNotes);
         transit.resize(Math.max(maxBytes / 4, 2 * maxResponseBytes));
     }
@@ -81,19 +81,19 @@ final class CacheStore {
 
     @Nullable
     CacheValue get(CacheKey key) {
-        return slots.getIfPresent(key);
+        return values.getIfPresent(key);
     }
 
-    void put(CacheKey key, CacheValue slot) {
-        slots.asMap().compute(key, (_, former) -> {
-            if (slot instanceof CacheEntry entry) {
+    void put(CacheKey key, CacheValue value) {
+        values.asMap().compute(key, (_, former) -> {
+            if (value instanceof CacheEntry entry) {
                 entries.add(entry);
                 entry.content.storedIn(entry);
                 counters.entries.increment();
                 count(entry, weigh(key, entry));
             }
             if (former instanceof CacheEntry entry) forget(entry);
-            return slot;
+            return value;
         });
     }
 
@@ -118,9 +118,9 @@ final class CacheStore {
         boolean isPrefix = purge.kind() == Purge.Kind.PREFIX;
         // Fills come first: one that stores its response before it is told is then found among the entries.
         if (purge.kind() == Purge.Kind.TAG) {
-            fills.find(Fill.ANY_TAG, false, null).forEach(fill -> fill.purgeTag(purge.value()));
+            fills.find(CacheFill.ANY_TAG, false, null).forEach(fill -> fill.purgeTag(purge.value()));
         } else {
-            fills.find(label, isPrefix, purge.host()).forEach(Fill::purge);
+            fills.find(label, isPrefix, purge.host()).forEach(CacheFill::purge);
         }
         // These notes are not indexed, so only a purge of everything finds them.
         if (isPrefix && purge.value().equals("/")) unshareable.invalidateAll();
@@ -132,33 +132,33 @@ final class CacheStore {
 
     /** As {@link #purge}, for one target of one host. */
     void invalidate(String label, Authority host) {
-        fills.find(label, false, host).forEach(Fill::purge);
+        fills.find(label, false, host).forEach(CacheFill::purge);
         entries.find(label, false, host).forEach(this::remove);
     }
 
     void clear() {
         purge(new Purge(Purge.Kind.PREFIX, "/", false));
-        slots.asMap().values().removeIf(Vary.class::isInstance);
+        values.asMap().values().removeIf(Vary.class::isInstance);
     }
 
     // Fetches.
 
-    void register(Fill fill) {
+    void register(CacheFill fill) {
         fills.add(fill);
     }
 
-    void unregister(Fill fill) {
+    void unregister(CacheFill fill) {
         fills.remove(fill);
     }
 
     /** Lets others wait for {@code fill}. Returns the one that is under way instead, if there is one. */
     @Nullable
-    Fill offer(CacheKey key, Fill fill) {
+    CacheFill offer(CacheKey key, CacheFill fill) {
         return joinable.putIfAbsent(key, fill);
     }
 
     /** Returns whether others could wait for it until now. */
-    boolean withdraw(CacheKey key, Fill fill) {
+    boolean withdraw(CacheKey key, CacheFill fill) {
         return joinable.remove(key, fill);
     }
 
@@ -174,15 +174,15 @@ final class CacheStore {
 
     private boolean ifStored(CacheEntry entry, Supplier<@Nullable CacheValue> replacement) {
         AtomicBoolean found = new AtomicBoolean();
-        slots.asMap().computeIfPresent(entry.key, (_, slot) -> {
-            found.set(slot.equals(entry));
-            return found.get() ? replacement.get() : slot;
+        values.asMap().computeIfPresent(entry.key, (_, value) -> {
+            found.set(value.equals(entry));
+            return found.get() ? replacement.get() : value;
         });
         return found.get();
     }
 
-    private void onEvicted(@Nullable CacheValue slot) {
-        if (!(slot instanceof CacheEntry entry)) return;
+    private void onEvicted(@Nullable CacheValue value) {
+        if (!(value instanceof CacheEntry entry)) return;
         counters.evictions.increment();
         forget(entry);
     }
@@ -199,7 +199,7 @@ final class CacheStore {
         entry.countedBytes = bytes;
     }
 
-    private static int weigh(CacheKey key, CacheValue slot) {
-        return (int) Math.min(Integer.MAX_VALUE, key.weight() + slot.weight());
+    private static int weigh(CacheKey key, CacheValue value) {
+        return (int) Math.min(Integer.MAX_VALUE, key.weight() + value.weight());
     }
 }

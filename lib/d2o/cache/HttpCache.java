@@ -156,14 +156,14 @@ public final class HttpCache implements Service, StatusReporter {
         return partition;
     }
 
-    Fetcher caching(CachingRules user, Fetcher origin) {
+    Fetcher caching(CachingRules rules, Fetcher origin) {
         return (loop, request, listener) -> {
-            if (user.bypasses() || Bypass.isNeededFor(request)) {
-                return new Bypass(store(), user, request, listener).start(loop, origin);
+            if (rules.bypasses() || CacheBypass.isNeededFor(request)) {
+                return new CacheBypass(store(), rules, request, listener).start(loop, origin);
             }
             if (purgeLog != null) purgeLog.follow(loop);
             request.body().close(null);
-            Lookup lookup = new Lookup(this, user, origin, loop, request, listener);
+            CacheLookup lookup = new CacheLookup(this, rules, origin, loop, request, listener);
             lookup.start();
             return lookup;
         };

@@ -5,7 +5,7 @@ import static io.netty.handler.codec.http.HttpHeaderNames.CONTENT_RANGE;
 import static io.netty.handler.codec.http.HttpHeaderNames.CONTENT_TYPE;
 import static io.netty.handler.codec.http.HttpHeaderNames.RANGE;
 
-import d2o.cache.content.Content;
+import d2o.cache.content.CachedContent;
 import d2o.http.Body;
 import d2o.http.ByteRange;
 import d2o.http.Headers;
@@ -20,7 +20,8 @@ final class StoredResponses {
     private StoredResponses() {}
 
     /** Takes ownership of {@code fields}. Null if the content can no longer be read from its start. */
-    static @Nullable Response answer(Loop loop, Request request, StoredHead head, Headers fields, Content content) {
+    static @Nullable Response answer(
+            Loop loop, Request request, StoredHead head, Headers fields, CachedContent content) {
         Headers asked = request.headers();
         if (head.status == 200 && head.validators.isKnownTo(asked)) return notModified(fields);
         long length = content.length();

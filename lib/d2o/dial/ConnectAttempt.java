@@ -6,7 +6,7 @@ import d2o.core.Connection;
 import d2o.loop.Deadline;
 import d2o.loop.IoTransport;
 import d2o.loop.Loop;
-import d2o.tls.Negotiated;
+import d2o.tls.HandshakeOutcome;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelConfig;
@@ -200,7 +200,7 @@ public final class ConnectAttempt<T> {
         channel.pipeline().addLast(errors).addFirst(handler);
         after(handler.handshakeFuture(), _ -> {
             channel.pipeline().remove(errors);
-            channel.attr(TLS).set(Negotiated.by(handler, began));
+            channel.attr(TLS).set(HandshakeOutcome.by(handler, began));
             initialize(channel);
         });
     }

@@ -9,7 +9,7 @@ import d2o.http.Failure;
 import d2o.http.Headers;
 import d2o.http.Request;
 import d2o.http.Response;
-import d2o.log.LogVariables.Fact;
+import d2o.log.LogVariables.Variable;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -22,7 +22,7 @@ final class FormatSpecifiers {
      *
      * @param first whether it has a {@code <}, which asks for the response from before any internal redirect
      */
-    static @Nullable Fact plain(String letter, boolean first) {
+    static @Nullable Variable plain(String letter, boolean first) {
         return switch (letter) {
             case "h" -> address(Connection::remote, Address::host);
             case "A" -> address(Connection::local, Address::host);
@@ -45,7 +45,7 @@ final class FormatSpecifiers {
     }
 
     /** As {@link #plain}, for the form <code>%{name}letter</code>. */
-    static @Nullable Fact named(String name, String letter, boolean first) {
+    static @Nullable Variable named(String name, String letter, boolean first) {
         return switch (letter) {
             case "i" -> requestHeader(name);
             case "o" -> exchange -> responseHeader(response(exchange, first), name);
@@ -61,11 +61,11 @@ final class FormatSpecifiers {
         };
     }
 
-    private static Fact request(Function<Request, @Nullable String> part) {
+    private static Variable request(Function<Request, @Nullable String> part) {
         return exchange -> part.apply(exchange.originalRequest());
     }
 
-    private static Fact address(Function<Connection, @Nullable Address> end, Function<Address, Object> part) {
+    private static Variable address(Function<Connection, @Nullable Address> end, Function<Address, Object> part) {
         return exchange -> {
             Address address = end.apply(exchange.connection());
             return address == null ? null : part.apply(address).toString();
@@ -73,7 +73,7 @@ final class FormatSpecifiers {
     }
 
     /** Two fields are not kept among a request's headers. */
-    private static Fact requestHeader(String name) {
+    private static Variable requestHeader(String name) {
         if (Headers.same(name, "host"))
             return request(request -> request.authority().isEmpty() ? null : request.authority());
         if (Headers.same(name, "content-length")) {

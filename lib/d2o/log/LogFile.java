@@ -20,7 +20,7 @@ public final class LogFile implements Service {
 
     private final LogTarget target;
     private final AtomicBoolean overflowed = new AtomicBoolean();
-    private final PerLoop<Gathering> gatherings = new PerLoop<>(Gathering::new);
+    private final PerLoop<Batch> batchs = new PerLoop<>(Batch::new);
     private volatile @Nullable Open open;
 
     public LogFile(LogTarget target) {
@@ -46,7 +46,7 @@ public final class LogFile implements Service {
 
     /** Call it on {@code loop}. It never waits. */
     public void write(Loop loop, byte[] line) {
-        gatherings.get(loop).add(line);
+        batchs.get(loop).add(line);
     }
 
     private void handOver(byte[] lines, int count) {
@@ -61,7 +61,7 @@ public final class LogFile implements Service {
     public void close() {
         Open opened = open;
         if (opened == null) return;
-        gatherings.forEach(Gathering::flush);
+        batchs.forEach(Batch::flush);
         opened.writer().close();
         try {
             opened.stream().close();
@@ -71,14 +71,14 @@ public final class LogFile implements Service {
     }
 
     /** The lines of one turn of a loop go to the writer together, so that loops seldom meet at its queue. */
-    private final class Gathering {
+    private final class Batch {
         private static final int FULL_BYTES = 16 * 1024;
 
         private final Loop loop;
         private final LineBuffer lines = new LineBuffer();
         private int count;
 
-        Gathering(Loop loop) {
+        Batch(Loop loop) {
             this.loop = loop;
         }
 

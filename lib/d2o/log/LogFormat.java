@@ -2,7 +2,7 @@ package d2o.log;
 
 import d2o.core.Exchange;
 import d2o.http.Octets;
-import d2o.log.LogVariables.Fact;
+import d2o.log.LogVariables.Variable;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,7 +21,7 @@ final class LogFormat {
 
     private record Time(Function<Instant, String> form) implements Value {}
 
-    private record Text(Fact fact) implements Value {}
+    private record Text(Variable variable) implements Value {}
 
     /** @param quoted whether quotes go around the value, though not around what stands for an absent one */
     private record Field(String before, Value value, boolean quoted) {}
@@ -56,7 +56,7 @@ final class LogFormat {
         line.add(field.before());
         String text = field.value() instanceof Time time
                 ? time.form().apply(began)
-                : ((Text) field.value()).fact().of(exchange);
+                : ((Text) field.value()).variable().of(exchange);
         if (text == null) {
             line.add(escaping.absent());
             return;
@@ -73,8 +73,9 @@ final class LogFormat {
         if (specifier.group().equals("%%")) return new Text(_ -> "%");
         if (letter.equals("t")) return new Time(TimeField.of(name == null ? "" : name));
         boolean first = specifier.group("which").equals("<");
-        Fact fact = name == null ? FormatSpecifiers.plain(letter, first) : FormatSpecifiers.named(name, letter, first);
-        if (fact != null) return new Text(fact);
+        Variable variable =
+                name == null ? FormatSpecifiers.plain(letter, first) : FormatSpecifiers.named(name, letter, first);
+        if (variable != null) return new Text(variable);
         if (name == null && letter.equals("{")) throw new IllegalArgumentException("a \"%{\" has no closing \"}\"");
         throw new IllegalArgumentException("unknown specifier \"" + Octets.toText(specifier.group()) + "\"");
     }

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 public final class LogVariables {
     /** One thing about an exchange, running or ended. Read it on the exchange's loop. */
     @FunctionalInterface
-    public interface Fact {
+    public interface Variable {
         /** The value as octets; null if this exchange has none. */
         @Nullable
         String of(Exchange exchange);
@@ -26,10 +26,10 @@ public final class LogVariables {
 
     private LogVariables() {}
 
-    /** A name that nobody knows gives a fact that is always absent. */
-    public static Fact named(String name) {
-        Span span = Span.named(name.equals("total-time") ? "duration" : name);
-        if (span != null) return exchange -> seconds(span.nanos(exchange));
+    /** A name that nobody knows gives a variable that is always absent. */
+    public static Variable named(String name) {
+        Interval interval = Interval.named(name.equals("total-time") ? "duration" : name);
+        if (interval != null) return exchange -> seconds(interval.nanos(exchange));
         if (name.startsWith("ssl."))
             return exchange -> tls(exchange.connection().tls(), name);
         if (name.startsWith("proxy.") || name.startsWith("cache."))
@@ -86,18 +86,18 @@ public final class LogVariables {
     }
 
     /** The codecs of HTTP/2 and HTTP/3 do not tell how small they made a head. */
-    private static Fact measuredOr(String name, Fact estimate) {
+    private static Variable measuredOr(String name, Variable estimate) {
         return exchange -> {
             String measured = exchange.transport().detail(name);
             return measured == null ? estimate.of(exchange) : measured;
         };
     }
 
-    private static Fact ofRequest(Function<Headers, Integer> measure) {
+    private static Variable ofRequest(Function<Headers, Integer> measure) {
         return exchange -> measure.apply(exchange.originalRequest().headers()).toString();
     }
 
-    private static Fact ofResponse(Function<Headers, Integer> measure) {
+    private static Variable ofResponse(Function<Headers, Integer> measure) {
         return exchange -> {
             Response response = exchange.outcome().response();
             return response == null ? null : measure.apply(response.headers()).toString();
@@ -112,7 +112,7 @@ public final class LogVariables {
     }
 
     /** The time between two steps of an exchange. */
-    public enum Span {
+    public enum Interval {
         /** Starts when the connection was accepted. */
         CONNECT("connect-time", null, Step.REQUEST_BEGIN),
         REQUEST_HEADER("request-header-time", Step.REQUEST_BEGIN, Step.REQUEST_HEADERS),
@@ -128,19 +128,19 @@ public final class LogVariables {
         PROXY_RESPONSE("proxy.response-time", Step.UPSTREAM_RESPONSE_BEGIN, Step.UPSTREAM_END),
         PROXY_TOTAL("proxy.total-time", Step.UPSTREAM_REQUEST_BEGIN, Step.UPSTREAM_END);
 
-        private final String factName;
+        private final String variableName;
         private final @Nullable Step from;
         private final Step to;
 
-        Span(String factName, @Nullable Step from, Step to) {
-            this.factName = factName;
+        Interval(String variableName, @Nullable Step from, Step to) {
+            this.variableName = variableName;
             this.from = from;
             this.to = to;
         }
 
-        private static @Nullable Span named(String name) {
-            for (Span span : values()) {
-                if (span.factName.equals(name)) return span;
+        private static @Nullable Interval named(String name) {
+            for (Interval interval : values()) {
+                if (interval.variableName.equals(name)) return interval;
             }
             return null;
         }
@@ -148,7 +148,7 @@ public final class LogVariables {
         /** Empty unless both steps have happened. */
         public OptionalLong nanos(Exchange exchange) {
             if (from != null)
-                return (factName.startsWith("proxy.") ? fetcherOf(exchange) : exchange)
+                return (variableName.startsWith("proxy.") ? fetcherOf(exchange) : exchange)
                         .timeline()
                         .nanosBetween(from, to);
             OptionalLong end = exchange.timeline().at(to);

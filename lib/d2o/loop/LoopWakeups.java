@@ -19,7 +19,7 @@ public final class LoopWakeups {
 
     private final VirtualThreadSchedulerMXBean carriers =
             ManagementFactory.getPlatformMXBean(VirtualThreadSchedulerMXBean.class);
-    private final Set<Loop> alarmed = ConcurrentHashMap.newKeySet();
+    private final Set<Loop> wakeupScheduled = ConcurrentHashMap.newKeySet();
 
     /** Actions run in the order given, whether or not they are delayed. */
     public void post(Loop loop, Runnable action) {
@@ -29,16 +29,16 @@ public final class LoopWakeups {
             return;
         }
         executor.lazyExecute(action);
-        if (alarmed.add(loop)) loop.schedule(LONGEST_DELAY, () -> ring(loop));
+        if (wakeupScheduled.add(loop)) loop.schedule(LONGEST_DELAY, () -> onWakeup(loop));
     }
 
     /** For a Fiber that is about to wait, perhaps for what it has posted. */
     public void wakeNow(Loop loop) {
-        if (alarmed.contains(loop)) loop.execute(() -> {});
+        if (wakeupScheduled.contains(loop)) loop.execute(() -> {});
     }
 
-    /** An action that still saw the alarm set is in the loop's queue, and a loop never sleeps with a task queued. */
-    private void ring(Loop loop) {
-        alarmed.remove(loop);
+    /** An action that still saw the wake-up scheduled is in the loop's queue, and a loop never sleeps with a task queued. */
+    private void onWakeup(Loop loop) {
+        wakeupScheduled.remove(loop);
     }
 }

@@ -3,8 +3,8 @@ package bench.scenario;
 import bench.Alternatives;
 import bench.Load;
 import bench.Report;
-import bench.Rig;
 import bench.Scenario;
+import bench.Testbed;
 import bench.Workloads;
 import d2o.testing.Scratch;
 import java.util.List;
@@ -27,12 +27,12 @@ public final class AccessLog implements Scenario {
     }
 
     @Override
-    public void run(Rig rig, Report report) {
+    public void run(Testbed testbed, Report report) {
         try (var folder = Scratch.create();
-                var d2o = rig.d2o(
+                var d2o = testbed.d2o(
                         CONFIG.formatted(folder.resolve("access.log"), folder.write("app.rb", Workloads.HELLO_APP)))) {
             for (Load load : List.of(Load.H2C, Load.HTTP1)) {
-                var rates = new Alternatives(rig, d2o, load).measure(report, "/logged", "/silent");
+                var rates = new Alternatives(testbed, d2o, load).measure(report, "/logged", "/silent");
                 report.atLeast("with the log to without", rates.first() / rates.second(), 0.85, "x");
             }
             if (d2o.log().contains("cannot keep up")) throw new IllegalStateException("lines were lost:\n" + d2o.log());

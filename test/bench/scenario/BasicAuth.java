@@ -6,8 +6,8 @@ import bench.Browsers;
 import bench.Comparison;
 import bench.Load;
 import bench.Report;
-import bench.Rig;
 import bench.Scenario;
+import bench.Testbed;
 import d2o.testing.Programs;
 import d2o.testing.Scratch;
 import java.util.Base64;
@@ -49,19 +49,19 @@ public final class BasicAuth implements Scenario {
     }
 
     @Override
-    public void run(Rig rig, Report report) {
+    public void run(Testbed testbed, Report report) {
         String login = Base64.getEncoder().encodeToString("ann:secret".getBytes(UTF_8));
         try (var folder = Scratch.create();
                 var browsers = new Browsers(List.of("/a.html"), _ -> List.of("Authorization: Basic " + login))) {
             folder.write("files/a.html", "x".repeat(1024));
             folder.write(
                     "users", Programs.run("htpasswd", "-nbm", "ann", "secret").orFail());
-            try (var d2o = rig.d2o(CONFIG.formatted(folder.path()));
-                    var nginx = rig.server("nginx", 1, port -> {
+            try (var d2o = testbed.d2o(CONFIG.formatted(folder.path()));
+                    var nginx = testbed.server("nginx", 1, port -> {
                         String file = "" + folder.write("nginx.conf", NGINX.formatted(folder.path(), port));
                         return List.of("/usr/sbin/nginx", "-e", "stderr", "-c", file);
                     })) {
-                new Comparison(rig, d2o, nginx, browsers)
+                new Comparison(testbed, d2o, nginx, browsers)
                         .warmUp(Load.HTTP1)
                         .measure(report, "Basic authentication", 3, Load.HTTP1);
             }

@@ -4,8 +4,8 @@ import bench.Comparison;
 import bench.Load;
 import bench.RandomUrls;
 import bench.Report;
-import bench.Rig;
 import bench.Scenario;
+import bench.Testbed;
 import bench.Varnish;
 import d2o.testing.Nginx;
 
@@ -33,25 +33,25 @@ public final class Cache implements Scenario {
     }
 
     @Override
-    public void run(Rig rig, Report report) {
-        int count = rig.size(100_000, 2_000);
+    public void run(Testbed testbed, Report report) {
+        int count = testbed.size(100_000, 2_000);
         try (var urls = new RandomUrls(count);
                 var origin = Nginx.start(ORIGIN)) {
-            try (var d2o = rig.d2o(CONFIG.formatted(ROOM_FOR_ALL, origin.url("/")), "-Xmx2g");
-                    var varnish = new Varnish(rig, origin.port(), ROOM_FOR_ALL, "")) {
-                new Comparison(rig, d2o, varnish.subject(), RandomUrls.path(1))
+            try (var d2o = testbed.d2o(CONFIG.formatted(ROOM_FOR_ALL, origin.url("/")), "-Xmx2g");
+                    var varnish = new Varnish(testbed, origin.port(), ROOM_FOR_ALL, "")) {
+                new Comparison(testbed, d2o, varnish.server(), RandomUrls.path(1))
                         .warmUp(LOAD)
                         .measure(report, "A cache hit of 4 KB", 1.2, LOAD);
                 urls.askForEach(d2o);
-                urls.askForEach(varnish.subject());
-                new Comparison(rig, d2o, varnish.subject(), urls)
+                urls.askForEach(varnish.server());
+                new Comparison(testbed, d2o, varnish.server(), urls)
                         .warmUp(LOAD)
                         .describe(report, "Hits over %,d URLs".formatted(count), LOAD);
             }
             long tenth = Math.max(1 << 20, (long) count * BODY_BYTES / 10);
-            try (var d2o = rig.d2o(CONFIG.formatted(tenth, origin.url("/")), "-Xmx2g");
-                    var varnish = new Varnish(rig, origin.port(), tenth, "")) {
-                new Comparison(rig, d2o, varnish.subject(), urls)
+            try (var d2o = testbed.d2o(CONFIG.formatted(tenth, origin.url("/")), "-Xmx2g");
+                    var varnish = new Varnish(testbed, origin.port(), tenth, "")) {
+                new Comparison(testbed, d2o, varnish.server(), urls)
                         .warmUp(LOAD)
                         .describe(report, "Ten times more content than fits", LOAD);
             }

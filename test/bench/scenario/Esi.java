@@ -4,8 +4,8 @@ import bench.Comparison;
 import bench.EsiPages;
 import bench.Load;
 import bench.Report;
-import bench.Rig;
 import bench.Scenario;
+import bench.Testbed;
 
 public final class Esi implements Scenario {
     @Override
@@ -14,12 +14,16 @@ public final class Esi implements Scenario {
     }
 
     @Override
-    public void run(Rig rig, Report report) {
+    public void run(Testbed testbed, Report report) {
         try (var pages = new EsiPages();
-                var d2o = pages.d2o(rig);
-                var varnish = pages.varnish(rig)) {
-            compare(new Comparison(rig, d2o, varnish.subject(), EsiPages.CACHED), report, "Five cached includes", 3);
-            compare(new Comparison(rig, d2o, varnish.subject(), EsiPages.PERSONAL), report, "One of five private", 3);
+                var d2o = pages.d2o(testbed);
+                var varnish = pages.varnish(testbed)) {
+            compare(new Comparison(testbed, d2o, varnish.server(), EsiPages.CACHED), report, "Five cached includes", 3);
+            compare(
+                    new Comparison(testbed, d2o, varnish.server(), EsiPages.PERSONAL),
+                    report,
+                    "One of five private",
+                    3);
         }
     }
 

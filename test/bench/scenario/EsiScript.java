@@ -3,8 +3,8 @@ package bench.scenario;
 import bench.Comparison;
 import bench.EsiPages;
 import bench.Report;
-import bench.Rig;
 import bench.Scenario;
+import bench.Testbed;
 import java.io.IOException;
 
 public final class EsiScript implements Scenario {
@@ -14,12 +14,15 @@ public final class EsiScript implements Scenario {
     }
 
     @Override
-    public void run(Rig rig, Report report) throws IOException {
+    public void run(Testbed testbed, Report report) throws IOException {
         try (var pages = new EsiPages();
-                var d2o = pages.d2oWithOwnScript(rig);
-                var varnish = pages.varnish(rig)) {
+                var d2o = pages.d2oWithOwnScript(testbed);
+                var varnish = pages.varnish(testbed)) {
             Esi.compare(
-                    new Comparison(rig, d2o, varnish.subject(), EsiPages.CACHED), report, "A script's own includes", 2);
+                    new Comparison(testbed, d2o, varnish.server(), EsiPages.CACHED),
+                    report,
+                    "A script's own includes",
+                    2);
         }
     }
 }

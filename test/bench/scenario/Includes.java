@@ -2,9 +2,9 @@ package bench.scenario;
 
 import bench.Figures;
 import bench.Report;
-import bench.Rig;
 import bench.Scenario;
-import bench.Subject;
+import bench.ServerUnderTest;
+import bench.Testbed;
 import d2o.testing.MockBackend;
 import d2o.testing.Programs;
 import java.util.stream.DoubleStream;
@@ -32,19 +32,19 @@ public final class Includes implements Scenario {
     }
 
     @Override
-    public void run(Rig rig, Report report) {
+    public void run(Testbed testbed, Report report) {
         try (var backend = MockBackend.start(Includes::answerSlowly);
-                var d2o = rig.d2o(CONFIG.formatted(backend.url("/")))) {
-            for (int warmUp = rig.size(10, 1); warmUp > 0; warmUp--) milliseconds(d2o.url("/"), 8);
-            compare(rig, report, d2o, "just started");
+                var d2o = testbed.d2o(CONFIG.formatted(backend.url("/")))) {
+            for (int warmUp = testbed.size(10, 1); warmUp > 0; warmUp--) milliseconds(d2o.url("/"), 8);
+            compare(testbed, report, d2o, "just started");
             String warmUp = d2o.url("/at-once?8");
-            Programs.run("h2load", "-c2", "-D" + rig.size(30, 1), warmUp).orFail();
-            compare(rig, report, d2o, "warmed up");
+            Programs.run("h2load", "-c2", "-D" + testbed.size(30, 1), warmUp).orFail();
+            compare(testbed, report, d2o, "warmed up");
         }
     }
 
-    private static void compare(Rig rig, Report report, Subject d2o, String when) {
-        int rounds = rig.size(9, 1);
+    private static void compare(Testbed testbed, Report report, ServerUnderTest d2o, String when) {
+        int rounds = testbed.size(9, 1);
         double[] one = new double[rounds];
         double[] eight = new double[rounds];
         for (int round = 0; round < rounds; round++) {

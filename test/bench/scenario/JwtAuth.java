@@ -4,8 +4,8 @@ import bench.Browsers;
 import bench.Comparison;
 import bench.Load;
 import bench.Report;
-import bench.Rig;
 import bench.Scenario;
+import bench.Testbed;
 import d2o.testing.Nginx;
 import d2o.testing.TokenIssuer;
 import java.util.List;
@@ -32,16 +32,16 @@ public final class JwtAuth implements Scenario {
     }
 
     @Override
-    public void run(Rig rig, Report report) {
+    public void run(Testbed testbed, Report report) {
         try (var issuer = new TokenIssuer();
                 var backend = Nginx.start("keepalive_requests 1000000000; return 200 hello;");
-                var guarded = rig.d2o(
+                var guarded = testbed.d2o(
                         CONFIG.formatted(GUARD.formatted(issuer.jwksUrl()).indent(8), backend.url("/")));
-                var bare = rig.baseline("bare d2o", CONFIG.formatted("", backend.url("/")));
+                var bare = testbed.baseline("bare d2o", CONFIG.formatted("", backend.url("/")));
                 var browsers = new Browsers(
                         List.of("/orders/#"), user -> List.of(issuer.authorization("user" + user, Map.of())))) {
-            new Comparison(rig, bare, guarded, browsers).warmUp(Load.HTTP1);
-            new Comparison(rig, guarded, bare, browsers)
+            new Comparison(testbed, bare, guarded, browsers).warmUp(Load.HTTP1);
+            new Comparison(testbed, guarded, bare, browsers)
                     .warmUp(Load.HTTP1)
                     .measure(report, "JWTAuth before the proxy", 0.7, Load.HTTP1);
         }

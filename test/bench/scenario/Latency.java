@@ -4,9 +4,9 @@ import bench.Comparison;
 import bench.Figures;
 import bench.Load;
 import bench.Report;
-import bench.Rig;
 import bench.Scenario;
-import bench.Subject;
+import bench.ServerUnderTest;
+import bench.Testbed;
 import bench.Workloads;
 import d2o.testing.Scratch;
 import java.io.IOException;
@@ -21,17 +21,17 @@ public final class Latency implements Scenario {
     }
 
     @Override
-    public void run(Rig rig, Report report) throws IOException {
+    public void run(Testbed testbed, Report report) throws IOException {
         try (var work = new Workloads();
-                var d2o = rig.d2o(work.config());
-                var h2o = rig.h2o(work.config())) {
-            new Comparison(rig, d2o, h2o, Workloads.HELLO).warmUp(Load.H2C);
-            double rate = Load.H2C.run(h2o.url(Workloads.HELLO), rig.size(4, 1)) / 2;
-            double[] ours = new double[rig.size(3, 1)];
+                var d2o = testbed.d2o(work.config());
+                var h2o = testbed.h2o(work.config())) {
+            new Comparison(testbed, d2o, h2o, Workloads.HELLO).warmUp(Load.H2C);
+            double rate = Load.H2C.run(h2o.url(Workloads.HELLO), testbed.size(4, 1)) / 2;
+            double[] ours = new double[testbed.size(3, 1)];
             double[] theirs = new double[ours.length];
             for (int round = 0; round < ours.length; round++) {
-                ours[round] = p99Millis(d2o, rate, rig.size(5, 1));
-                theirs[round] = p99Millis(h2o, rate, rig.size(5, 1));
+                ours[round] = p99Millis(d2o, rate, testbed.size(5, 1));
+                theirs[round] = p99Millis(h2o, rate, testbed.size(5, 1));
             }
             double d2oMillis = Figures.median(DoubleStream.of(ours));
             double h2oMillis = Figures.median(DoubleStream.of(theirs));
@@ -43,7 +43,7 @@ public final class Latency implements Scenario {
     }
 
     /** h2load logs each request's start, status and microseconds. */
-    private static double p99Millis(Subject server, double rate, int seconds) throws IOException {
+    private static double p99Millis(ServerUnderTest server, double rate, int seconds) throws IOException {
         int connections = 50;
         try (var folder = Scratch.create()) {
             Path log = folder.resolve("requests");

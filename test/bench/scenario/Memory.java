@@ -2,8 +2,8 @@ package bench.scenario;
 
 import bench.Load;
 import bench.Report;
-import bench.Rig;
 import bench.Scenario;
+import bench.Testbed;
 import bench.Workloads;
 import java.time.Duration;
 import java.util.List;
@@ -15,12 +15,12 @@ public final class Memory implements Scenario {
     }
 
     @Override
-    public void run(Rig rig, Report report) throws InterruptedException {
+    public void run(Testbed testbed, Report report) throws InterruptedException {
         try (var work = new Workloads();
-                var d2o = rig.d2oWithTwoLoops(work.config())) {
-            Thread.sleep(Duration.ofSeconds(rig.size(10, 0)));
+                var d2o = testbed.d2oWithTwoLoops(work.config())) {
+            Thread.sleep(Duration.ofSeconds(testbed.size(10, 0)));
             report.atMost("idle", d2o.residentBytes() / 1e6, 200, " MB");
-            int seconds = rig.size(5, 1);
+            int seconds = testbed.size(5, 1);
             for (String path : List.of(Workloads.HELLO, Workloads.TINY_FILE, Workloads.SMALL_FILE)) {
                 Load.H2C.run(d2o.url(path), seconds);
             }

@@ -3,9 +3,9 @@ package bench.scenario;
 import bench.Figures;
 import bench.Load;
 import bench.Report;
-import bench.Rig;
 import bench.Scenario;
-import bench.Subject;
+import bench.ServerUnderTest;
+import bench.Testbed;
 import d2o.testing.Curl;
 import d2o.testing.Nginx;
 import d2o.testing.Protocol;
@@ -29,14 +29,14 @@ public final class Metrics implements Scenario {
     }
 
     @Override
-    public void run(Rig rig, Report report) {
+    public void run(Testbed testbed, Report report) {
         try (var nginx = Nginx.start("keepalive_requests 1000000000; return 200 hello;");
-                var with = rig.d2o(CONFIG.formatted(nginx.url("/"), "ON"));
-                var without = rig.d2o(CONFIG.formatted(nginx.url("/"), "OFF"))) {
+                var with = testbed.d2o(CONFIG.formatted(nginx.url("/"), "ON"));
+                var without = testbed.d2o(CONFIG.formatted(nginx.url("/"), "OFF"))) {
             if (!scrape(with).contains("d2o_build_info")) throw new IllegalStateException("no metrics:\n" + with.log());
-            with.warmUp(Load.HTTP1, "/", rig.size(30, 1));
-            without.warmUp(Load.HTTP1, "/", rig.size(30, 1));
-            double[] on = new double[rig.size(9, 1)];
+            with.warmUp(Load.HTTP1, "/", testbed.size(30, 1));
+            without.warmUp(Load.HTTP1, "/", testbed.size(30, 1));
+            double[] on = new double[testbed.size(9, 1)];
             double[] off = new double[on.length];
             for (int round = 0; round < on.length; round++) {
                 on[round] = rate(with);
@@ -57,7 +57,7 @@ public final class Metrics implements Scenario {
     }
 
     /** Both servers are asked for their metrics, since curl takes time from the load's core. */
-    private static double rate(Subject server) {
+    private static double rate(ServerUnderTest server) {
         var scraped = CompletableFuture.runAsync(() -> scrape(server));
         double rate = Load.HTTP1.run(server.url("/"), ROUND_SECONDS);
         scraped.join();
@@ -65,7 +65,7 @@ public final class Metrics implements Scenario {
         return rate;
     }
 
-    private static String scrape(Subject server) {
+    private static String scrape(ServerUnderTest server) {
         return Curl.get(Protocol.HTTP1, server.url("/metrics")).body();
     }
 }

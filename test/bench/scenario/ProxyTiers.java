@@ -3,8 +3,8 @@ package bench.scenario;
 import bench.Alternatives;
 import bench.Load;
 import bench.Report;
-import bench.Rig;
 import bench.Scenario;
+import bench.Testbed;
 import d2o.testing.Nginx;
 import d2o.testing.Programs;
 
@@ -28,11 +28,11 @@ public final class ProxyTiers implements Scenario {
     }
 
     @Override
-    public void run(Rig rig, Report report) {
+    public void run(Testbed testbed, Report report) {
         int h2cPort = Programs.freePort();
         try (var nginx = Nginx.start("listen 127.0.0.1:%d http2; return 200 hello;".formatted(h2cPort));
-                var d2o = rig.d2o(CONFIG.formatted(h2cPort, nginx.url("/")))) {
-            var rates = new Alternatives(rig, d2o, Load.HTTP1).measure(report, "/h2c", "/http1");
+                var d2o = testbed.d2o(CONFIG.formatted(h2cPort, nginx.url("/")))) {
+            var rates = new Alternatives(testbed, d2o, Load.HTTP1).measure(report, "/h2c", "/http1");
             report.note(
                     "h2c to HTTP/1.1: %.2fx, or %.3f against %.3f s for %,d requests at these rates"
                             + " (published for nghttpx: 4.053 against 4.784 s, 1.18x)",

@@ -3,8 +3,8 @@ package bench.scenario;
 import bench.DelayingRelay;
 import bench.Figures;
 import bench.Report;
-import bench.Rig;
 import bench.Scenario;
+import bench.Testbed;
 import d2o.testing.MockBackend;
 import d2o.testing.Programs;
 import d2o.testing.Scratch;
@@ -49,14 +49,14 @@ public final class Push implements Scenario {
     }
 
     @Override
-    public void run(Rig rig, Report report) throws IOException {
+    public void run(Testbed testbed, Report report) throws IOException {
         try (var assets = Scratch.create();
                 var backend = MockBackend.start(Push::servePage)) {
             for (String name : ASSETS) assets.write(name, " ".repeat(ASSET_BYTES / ASSETS.size()));
-            try (var d2o = rig.d2o(CONFIG.formatted(assets.path(), String.join(" ", ASSETS), backend.url("/")))) {
-                for (int i = 0; i < rig.size(20, 1); i++) visit(d2o.url("/"));
+            try (var d2o = testbed.d2o(CONFIG.formatted(assets.path(), String.join(" ", ASSETS), backend.url("/")))) {
+                for (int i = 0; i < testbed.size(20, 1); i++) visit(d2o.url("/"));
                 int port = URI.create(d2o.url("/")).getPort();
-                int rounds = rig.size(7, 1);
+                int rounds = testbed.size(7, 1);
                 report.note(
                         "the relay models delay and slow start; not bandwidth, loss, or the handshakes of TCP and TLS");
                 try (var relay = new DelayingRelay(port, ROUND_TRIP, DelayingRelay.INITIAL_WINDOW)) {

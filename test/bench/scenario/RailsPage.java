@@ -3,9 +3,9 @@ package bench.scenario;
 import bench.Figures;
 import bench.Load;
 import bench.Report;
-import bench.Rig;
 import bench.Scenario;
-import bench.Subject;
+import bench.ServerUnderTest;
+import bench.Testbed;
 import d2o.testing.Curl;
 import d2o.testing.Protocol;
 import d2o.testing.Rails;
@@ -26,18 +26,18 @@ public final class RailsPage implements Scenario {
     }
 
     @Override
-    public void run(Rig rig, Report report) {
+    public void run(Testbed testbed, Report report) {
         Map<String, String> variables = Rails.environment();
         // Puma has gems and nio4r's extension of its own.
-        Rig forPuma = rig.with(Map.of(
+        Testbed forPuma = testbed.with(Map.of(
                 "RUBYLIB", variables.get("RUBYLIB").replaceAll("[^:]*/nio4r-[^:]*:", ""),
                 "SECRET_KEY_BASE", variables.get("SECRET_KEY_BASE")));
         String config = CONFIG.formatted(System.getProperty("user.name"), Rails.RACKUP);
         try (var puma = boot(report, () -> forPuma.puma(Rails.RACKUP));
-                var d2o = boot(report, () -> rig.with(variables).d2o(config))) {
-            warmUp(report, puma, rig.size(5, 1), 2);
-            warmUp(report, d2o, rig.size(15, 1), rig.size(9, 2));
-            int count = rig.size(3, 1);
+                var d2o = boot(report, () -> testbed.with(variables).d2o(config))) {
+            warmUp(report, puma, testbed.size(5, 1), 2);
+            warmUp(report, d2o, testbed.size(15, 1), testbed.size(9, 2));
+            int count = testbed.size(3, 1);
             double[][] rates = new double[2][count];
             for (int round = 0; round < count; round++) {
                 rates[0][round] = Load.HTTP1.run(d2o.url("/"), 3);
@@ -51,9 +51,9 @@ public final class RailsPage implements Scenario {
         }
     }
 
-    private static Subject boot(Report report, Supplier<Subject> starting) {
+    private static ServerUnderTest boot(Report report, Supplier<ServerUnderTest> starting) {
         long start = System.nanoTime();
-        Subject server = starting.get();
+        ServerUnderTest server = starting.get();
         Reply page = Curl.get(Protocol.HTTP1, server.url("/"));
         if (page.status() != 200 || !page.body().contains("<h1>Hello, stranger</h1>")) {
             server.close();
@@ -63,7 +63,7 @@ public final class RailsPage implements Scenario {
         return server;
     }
 
-    private static void warmUp(Report report, Subject server, int seconds, int steps) {
+    private static void warmUp(Report report, ServerUnderTest server, int seconds, int steps) {
         String rates = IntStream.range(0, steps)
                 .mapToObj(_ -> Long.toString(Math.round(Load.HTTP1.run(server.url("/"), seconds))))
                 .collect(Collectors.joining(", "));

@@ -1,8 +1,8 @@
 package bench.scenario;
 
 import bench.Report;
-import bench.Rig;
 import bench.Scenario;
+import bench.Testbed;
 import d2o.testing.MockBackend;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -41,15 +41,15 @@ public final class Relay implements Scenario {
     }
 
     @Override
-    public void run(Rig rig, Report report) throws Exception {
-        int mebibytes = rig.size(1024, 64);
+    public void run(Testbed testbed, Report report) throws Exception {
+        int mebibytes = testbed.size(1024, 64);
         byte[] block = new byte[MIB];
         new Random(1).nextBytes(block);
         var sent = new CRC32();
         for (int i = 0; i < mebibytes; i++) sent.update(block);
 
         try (var backend = MockBackend.start(connection -> send(connection, block, mebibytes));
-                var d2o = rig.d2o(CONFIG.formatted(backend.url("/")), "-Xmx256m")) {
+                var d2o = testbed.d2o(CONFIG.formatted(backend.url("/")), "-Xmx256m")) {
             for (String path : List.of("/relayed", "/through-ruby")) {
                 for (String protocol : List.of("--http1.1", "--http2-prior-knowledge")) {
                     var received = new CRC32();

@@ -2,9 +2,9 @@ package bench.scenario;
 
 import bench.Load;
 import bench.Report;
-import bench.Rig;
 import bench.Scenario;
-import bench.Subject;
+import bench.ServerUnderTest;
+import bench.Testbed;
 import d2o.testing.Programs;
 import java.util.List;
 import java.util.concurrent.FutureTask;
@@ -30,7 +30,7 @@ public final class Reloads implements Scenario {
     private static final int BATCH = 400;
 
     private record Footprint(long heap, long metaspace, int threads, int descriptors) {
-        static Footprint of(Subject d2o) throws InterruptedException {
+        static Footprint of(ServerUnderTest d2o) throws InterruptedException {
             Thread.sleep(1500);
             return new Footprint(d2o.liveHeapBytes(), d2o.metaspaceBytes(), d2o.threads(), d2o.descriptors());
         }
@@ -44,11 +44,11 @@ public final class Reloads implements Scenario {
     }
 
     @Override
-    public void run(Rig rig, Report report) throws Exception {
-        int reloads = rig.size(100, 2);
-        try (var d2o = rig.d2o(CONFIG)) {
+    public void run(Testbed testbed, Report report) throws Exception {
+        int reloads = testbed.size(100, 2);
+        try (var d2o = testbed.d2o(CONFIG)) {
             // The JVM loads and compiles the code of a reload during the first few.
-            reloadUnderLoad(d2o, rig.size(10, 1));
+            reloadUnderLoad(d2o, testbed.size(10, 1));
             Footprint before = Footprint.of(d2o);
             long began = System.nanoTime();
             Tally load = reloadUnderLoad(d2o, reloads);
@@ -66,7 +66,7 @@ public final class Reloads implements Scenario {
         }
     }
 
-    private static Tally reloadUnderLoad(Subject d2o, int reloads) throws Exception {
+    private static Tally reloadUnderLoad(ServerUnderTest d2o, int reloads) throws Exception {
         var done = new AtomicBoolean();
         var clients = List.of(client(d2o, "--h1", done), client(d2o, "-m4", done));
         try {
@@ -80,7 +80,7 @@ public final class Reloads implements Scenario {
     }
 
     /** Runs h2load in batches, as only a run that ends by itself accounts for every request. */
-    private static FutureTask<Tally> client(Subject d2o, String option, AtomicBoolean done) {
+    private static FutureTask<Tally> client(ServerUnderTest d2o, String option, AtomicBoolean done) {
         var task = new FutureTask<>(() -> {
             int sent = 0;
             int answered = 0;

@@ -3,8 +3,8 @@ package bench.scenario;
 import bench.Comparison;
 import bench.Load;
 import bench.Report;
-import bench.Rig;
 import bench.Scenario;
+import bench.Testbed;
 import bench.Workloads;
 
 public final class RubyJoins implements Scenario {
@@ -14,12 +14,12 @@ public final class RubyJoins implements Scenario {
     }
 
     @Override
-    public void run(Rig rig, Report report) {
+    public void run(Testbed testbed, Report report) {
         try (var work = new Workloads();
-                var d2o = rig.d2o(work.config());
-                var h2o = rig.h2o(work.config());
-                var nginx = work.nginx(rig, Load.HTTP1)) {
-            new Comparison(rig, d2o, h2o, Workloads.JOIN)
+                var d2o = testbed.d2o(work.config());
+                var h2o = testbed.h2o(work.config());
+                var nginx = work.nginx(testbed, Load.HTTP1)) {
+            new Comparison(testbed, d2o, h2o, Workloads.JOIN)
                     .warmUp(Load.HTTP1)
                     .measure(report, "Ruby joins three calls", 6, Load.HTTP1, nginx);
         }

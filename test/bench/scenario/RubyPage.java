@@ -3,8 +3,8 @@ package bench.scenario;
 import bench.Comparison;
 import bench.Load;
 import bench.Report;
-import bench.Rig;
 import bench.Scenario;
+import bench.Testbed;
 import bench.Workloads;
 
 public final class RubyPage implements Scenario {
@@ -14,13 +14,13 @@ public final class RubyPage implements Scenario {
     }
 
     @Override
-    public void run(Rig rig, Report report) {
+    public void run(Testbed testbed, Report report) {
         try (var work = new Workloads();
-                var d2o = rig.d2o(work.config());
-                var h2o = rig.h2o(work.config());
-                var nginx = work.nginx(rig, Load.HTTP1);
-                var puma = work.puma(rig, Workloads.PAGE_APP)) {
-            new Comparison(rig, d2o, h2o, Workloads.PAGE)
+                var d2o = testbed.d2o(work.config());
+                var h2o = testbed.h2o(work.config());
+                var nginx = work.nginx(testbed, Load.HTTP1);
+                var puma = work.puma(testbed, Workloads.PAGE_APP)) {
+            new Comparison(testbed, d2o, h2o, Workloads.PAGE)
                     .warmUp(Load.HTTP1)
                     .measure(report, "Ruby builds 50 rows", 8, Load.HTTP1, nginx, puma);
         }

@@ -4,10 +4,10 @@ import bench.Browsers;
 import bench.Comparison;
 import bench.Load;
 import bench.Report;
-import bench.Rig;
 import bench.Scenario;
 import bench.Scripts;
-import bench.Subject;
+import bench.ServerUnderTest;
+import bench.Testbed;
 import java.util.Locale;
 import java.util.stream.Collectors;
 import java.util.stream.DoubleStream;
@@ -21,17 +21,17 @@ public final class RubyScripts implements Scenario {
     }
 
     @Override
-    public void run(Rig rig, Report report) {
+    public void run(Testbed testbed, Report report) {
         for (Scripts script : Scripts.values()) {
             try (var browsers = script.browsers();
-                    var h2o = rig.h2o(script.config());
-                    var d2o = rig.d2o(script.config())) {
-                double afterStart = firstSteps(rig, report, script + " after a start", browsers, d2o);
-                double peer = new Comparison(rig, d2o, h2o, browsers)
+                    var h2o = testbed.h2o(script.config());
+                    var d2o = testbed.d2o(script.config())) {
+                double afterStart = firstSteps(testbed, report, script + " after a start", browsers, d2o);
+                double peer = new Comparison(testbed, d2o, h2o, browsers)
                         .warmUp(Load.HTTP1)
                         .measure(report, script + ".rb", 8, Load.HTTP1);
                 d2o.reload();
-                double afterReload = firstSteps(rig, report, script + " after a reload", browsers, d2o);
+                double afterReload = firstSteps(testbed, report, script + " after a reload", browsers, d2o);
                 report.atLeast("the first 3 s after a start, d2o to H2O", afterStart / peer, 1, "x");
                 report.atLeast("the first 3 s after a reload, d2o to H2O", afterReload / peer, 2, "x");
             }
@@ -39,9 +39,10 @@ public final class RubyScripts implements Scenario {
     }
 
     /** Returns the rate of the first. */
-    private static double firstSteps(Rig rig, Report report, String what, Browsers browsers, Subject d2o) {
-        double[] rates = DoubleStream.generate(() -> browsers.run(d2o, rig.size(STEP_SECONDS, 1)))
-                .limit(rig.size(3, 1))
+    private static double firstSteps(
+            Testbed testbed, Report report, String what, Browsers browsers, ServerUnderTest d2o) {
+        double[] rates = DoubleStream.generate(() -> browsers.run(d2o, testbed.size(STEP_SECONDS, 1)))
+                .limit(testbed.size(3, 1))
                 .toArray();
         String steps = DoubleStream.of(rates)
                 .mapToObj(rate -> String.format(Locale.ROOT, "%,.0f", rate))

@@ -2,13 +2,13 @@ package bench.scenario;
 
 import bench.Load;
 import bench.Report;
-import bench.Rig;
 import bench.Scenario;
-import bench.Subject;
-import bench.client.Ask;
-import bench.client.Crowd;
-import bench.client.Http1Line;
-import bench.client.Http2Line;
+import bench.ServerUnderTest;
+import bench.Testbed;
+import bench.client.CheckedRequest;
+import bench.client.Http1Connection;
+import bench.client.Http2Connection;
+import bench.client.OpenConnections;
 import d2o.testing.Await;
 import d2o.testing.Curl;
 import d2o.testing.Programs;
@@ -69,7 +69,7 @@ public final class Scaling implements Scenario {
             """;
     private static final String SHA1_OF_SECRET = "{SHA}5en6G6MezRroT3XKqkdPOmY/BfQ=";
     private static final String USER0_AND_SECRET = "Basic dXNlcjA6c2VjcmV0";
-    private static final Ask SMALL_FILE = Ask.get("/files/small", "x");
+    private static final CheckedRequest SMALL_FILE = CheckedRequest.get("/files/small", "x");
     private static final double ABOUT_TEN = 12.5;
 
     /** Less than this is noise, and no base for a ratio. */
@@ -97,20 +97,20 @@ public final class Scaling implements Scenario {
     }
 
     @Override
-    public void run(Rig rig, Report report) throws Exception {
+    public void run(Testbed testbed, Report report) throws Exception {
         try (var folder = Scratch.create()) {
             folder.write("small", "x");
             folder.write("large", "x".repeat(200_000));
             folder.write("users", "");
             String routing = HOSTS_FROM_FILE.formatted(folder.write("hosts", hosts(1, 1, folder)));
-            try (var d2o = rig.d2o(routing)) {
-                var trials = new Trials(rig, report, d2o, folder);
+            try (var d2o = testbed.d2o(routing)) {
+                var trials = new Trials(testbed, report, d2o, folder);
                 trials.config("paths", 2000, size -> hosts(1, size, folder));
                 trials.config("hosts", 1000, size -> hosts(size, 1, folder));
             }
             for (Trial trial : TRIALS) {
-                try (var d2o = rig.d2o(CONFIG.formatted(folder.path()))) {
-                    trial.run(new Trials(rig, report, d2o, folder));
+                try (var d2o = testbed.d2o(CONFIG.formatted(folder.path()))) {
+                    trial.run(new Trials(testbed, report, d2o, folder));
                 }
             }
         }
@@ -126,7 +126,7 @@ public final class Scaling implements Scenario {
         return IntStream.range(0, count).mapToObj(line).collect(Collectors.joining("\n", "", "\n"));
     }
 
-    private record Trials(Rig rig, Report report, Subject d2o, Scratch folder) {
+    private record Trials(Testbed testbed, Report report, ServerUnderTest d2o, Scratch folder) {
         void config(String what, int usual, IntFunction<String> hosts) throws Exception {
             Work write = size -> folder.write("hosts", hosts.apply(size));
             Work load = size -> {
@@ -162,10 +162,10 @@ public final class Scaling implements Scenario {
             int pages = 10;
             heap("includes", 20, size -> {
                 awaitWaiting(0);
-                var line = new Http2Line(port());
-                for (int i = 0; i < pages; i++) line.start("/page/never?" + size);
+                var connection = new Http2Connection(port());
+                for (int i = 0; i < pages; i++) connection.start("/page/never?" + size);
                 awaitWaiting(pages * size);
-                return line;
+                return connection;
             });
             time("includes, 10 pages", 100, size -> h2load(10, "/page/fragment?" + size));
         }
@@ -182,9 +182,9 @@ public final class Scaling implements Scenario {
 
         void connections() throws Exception {
             Hold open = size -> {
-                var crowd = new Crowd();
-                crowd.grow(size, Http1Line::new, port(), SMALL_FILE);
-                return crowd;
+                var clients = new OpenConnections();
+                clients.grow(size, Http1Connection::new, port(), SMALL_FILE);
+                return clients;
             };
             heap("connections", 1000, open);
             time("connections", 1000, size -> open.at(size).close());
@@ -193,10 +193,11 @@ public final class Scaling implements Scenario {
         void streams() throws Exception {
             String what = "streams on a 200 KB file";
             heap(what, 1000, size -> {
-                var crowd = new Crowd();
-                crowd.grow(Math.ceilDiv(size, 100), Http2Line::new, port(), SMALL_FILE);
-                for (int i = 0; i < size; i++) crowd.lines().get(i / 100).start("/files/large");
-                return crowd;
+                var clients = new OpenConnections();
+                clients.grow(Math.ceilDiv(size, 100), Http2Connection::new, port(), SMALL_FILE);
+                for (int i = 0; i < size; i++)
+                    clients.connections().get(i / 100).start("/files/large");
+                return clients;
             });
             time(what, 1000, size -> h2load(size, "/files/large", "-m100", "-c" + Math.ceilDiv(size, 100)));
         }
@@ -206,10 +207,10 @@ public final class Scaling implements Scenario {
         }
 
         private void time(String what, int usual, Work setUp, Work work) throws Exception {
-            int size = rig.size(usual, usual / 20);
+            int size = testbed.size(usual, usual / 20);
             double small = Double.MAX_VALUE;
             double large = Double.MAX_VALUE;
-            for (int round = rig.size(4, 1); round > 0; round--) {
+            for (int round = testbed.size(4, 1); round > 0; round--) {
                 small = Math.min(small, millis(size, setUp, work));
                 large = Math.min(large, millis(10 * size, setUp, work));
             }
@@ -226,7 +227,7 @@ public final class Scaling implements Scenario {
         }
 
         private void heap(String what, int usual, Hold hold) throws Exception {
-            int size = rig.size(usual, usual / 20);
+            int size = testbed.size(usual, usual / 20);
             heapAt(1, hold); // The first use loads code.
             long base = heapAt(1, hold);
             long small = heapAt(size, hold) - base;

@@ -1,15 +1,15 @@
 package bench.scenario;
 
 import bench.Report;
-import bench.Rig;
 import bench.Scenario;
-import bench.Subject;
-import bench.client.Ask;
-import bench.client.Crowd;
-import bench.client.Http1Line;
-import bench.client.Http2Line;
-import bench.client.Line;
-import bench.client.Troublemakers;
+import bench.ServerUnderTest;
+import bench.Testbed;
+import bench.client.CheckedConnection;
+import bench.client.CheckedRequest;
+import bench.client.Http1Connection;
+import bench.client.Http2Connection;
+import bench.client.MisbehavingClients;
+import bench.client.OpenConnections;
 import d2o.loop.Platform;
 import d2o.testing.Nginx;
 import d2o.testing.Scratch;
@@ -66,8 +66,13 @@ public final class Soak implements Scenario {
     private static final int ROUNDS = 10;
     private static final int BATCH = 50;
     private static final int SPARE_DESCRIPTORS = 300;
-    private static final List<Crowd.Dialer> CLIENTS =
-            List.of(Http1Line::new, Http2Line::new, Http2Line::new, Http2Line::new, Http2Line::new, Http1Line::new);
+    private static final List<OpenConnections.Dialer> CLIENTS = List.of(
+            Http1Connection::new,
+            Http2Connection::new,
+            Http2Connection::new,
+            Http2Connection::new,
+            Http2Connection::new,
+            Http1Connection::new);
 
     /** The first is too large for the file cache. */
     private static final List<String> FILES = IntStream.range(0, 64)
@@ -80,8 +85,8 @@ public final class Soak implements Scenario {
     private final AtomicLong abandoned = new AtomicLong();
 
     private record Memory(long heap, long resident) {
-        static Memory of(Rig rig, Subject d2o) throws InterruptedException {
-            d2o.rest(rig.size(60, 0));
+        static Memory of(Testbed testbed, ServerUnderTest d2o) throws InterruptedException {
+            d2o.rest(testbed.size(60, 0));
             return new Memory(d2o.liveHeapBytes(), d2o.residentBytes());
         }
     }
@@ -92,27 +97,27 @@ public final class Soak implements Scenario {
     }
 
     @Override
-    public void run(Rig rig, Report report) throws Exception {
+    public void run(Testbed testbed, Report report) throws Exception {
         try (var files = Scratch.create()) {
             for (int i = 0; i < FILES.size(); i++) files.write("" + i, FILES.get(i));
-            soak(rig, report, files);
-            withstand(rig, report, files);
-            holdIdle(rig, report, files, "HTTP/1.1", Http1Line::new);
-            holdIdle(rig, report, files, "HTTP/2", Http2Line::new);
+            soak(testbed, report, files);
+            withstand(testbed, report, files);
+            holdIdle(testbed, report, files, "HTTP/1.1", Http1Connection::new);
+            holdIdle(testbed, report, files, "HTTP/2", Http2Connection::new);
         }
     }
 
-    private void soak(Rig rig, Report report, Scratch files) throws Exception {
-        int rounds = rig.size(ROUNDS, 2);
-        int perRound = rig.size(1_000_000, 2_000);
+    private void soak(Testbed testbed, Report report, Scratch files) throws Exception {
+        int rounds = testbed.size(ROUNDS, 2);
+        int perRound = testbed.size(1_000_000, 2_000);
         try (var backend = Nginx.start(BACKEND);
-                var d2o = startWithFixedHeap(rig, CONFIG.formatted(files.path(), backend.url("/")))) {
+                var d2o = startWithFixedHeap(testbed, CONFIG.formatted(files.path(), backend.url("/")))) {
             List<Memory> after = new ArrayList<>();
             for (int round = 1; round <= rounds; round++) {
                 long began = System.nanoTime();
                 sendAndReload(d2o, (long) round * perRound, perRound);
                 double seconds = (System.nanoTime() - began) / 1e9;
-                after.add(Memory.of(rig, d2o));
+                after.add(Memory.of(testbed, d2o));
                 report.note(
                         "%,10d requests, %,6.0f a second: heap %.1f MB, resident %.0f MB, %d descriptors",
                         sent.get(),
@@ -135,33 +140,34 @@ public final class Soak implements Scenario {
     }
 
     /** The same checked load under a small heap, while other clients and a backend misbehave. */
-    private void withstand(Rig rig, Report report, Scratch files) throws Exception {
+    private void withstand(Testbed testbed, Report report, Scratch files) throws Exception {
         try (var backend = Nginx.start(BACKEND);
-                var trouble = new Troublemakers();
-                var d2o = rig.d2o(
+                var badClients = new MisbehavingClients();
+                var d2o = testbed.d2o(
                         CONFIG.formatted(files.path(), backend.url("/"))
-                                + trouble.paths().indent(6),
+                                + badClients.paths().indent(6),
                         "-Xmx256m");
-                Line line = new Http2Line(port(d2o))) {
-            var troubled = new FutureTask<>(() -> trouble.sendFor(Duration.ofSeconds(rig.size(45, 2)), port(d2o)));
-            Thread.ofPlatform().daemon().start(troubled);
+                CheckedConnection connection = new Http2Connection(port(d2o))) {
+            var badRequests =
+                    new FutureTask<>(() -> badClients.sendFor(Duration.ofSeconds(testbed.size(45, 2)), port(d2o)));
+            Thread.ofPlatform().daemon().start(badRequests);
             long before = sent.get();
             var random = new SplittableRandom(before);
-            while (!troubled.isDone()) sendUntil(sent.get() + BATCH, line, random);
+            while (!badRequests.isDone()) sendUntil(sent.get() + BATCH, connection, random);
             report.note(
                     "%,d right replies and no wrong one under -Xmx256m, beside %,d requests that misbehave",
-                    sent.get() - before, troubled.get());
+                    sent.get() - before, badRequests.get());
         }
     }
 
     /** The reload comes early in its round, so that the old config is gone when memory is measured. */
-    private void sendAndReload(Subject d2o, long until, int count) throws Exception {
+    private void sendAndReload(ServerUnderTest d2o, long until, int count) throws Exception {
         List<FutureTask<Void>> clients = new ArrayList<>();
-        for (Crowd.Dialer dialer : CLIENTS) {
+        for (OpenConnections.Dialer dialer : CLIENTS) {
             var random = new SplittableRandom(until + clients.size());
             clients.add(new FutureTask<>(() -> {
-                try (Line line = dialer.dial(port(d2o))) {
-                    sendUntil(until, line, random);
+                try (CheckedConnection connection = dialer.dial(port(d2o))) {
+                    sendUntil(until, connection, random);
                 }
                 return null;
             }));
@@ -176,47 +182,49 @@ public final class Soak implements Scenario {
         }
     }
 
-    private void sendUntil(long until, Line line, RandomGenerator random) throws IOException {
+    private void sendUntil(long until, CheckedConnection connection, RandomGenerator random) throws IOException {
         for (long first; (first = sent.getAndUpdate(count -> Math.min(count + BATCH, until))) < until; ) {
-            List<Ask> asks = new ArrayList<>();
+            List<CheckedRequest> requests = new ArrayList<>();
             for (long number = first; number < first + BATCH; number++) {
                 if (random.nextInt(500) > 0) {
-                    asks.add(ask(number, random));
+                    requests.add(request(number, random));
                 } else {
-                    line.start(ABANDONED.get(random.nextInt(ABANDONED.size())) + "?" + number);
+                    connection.start(ABANDONED.get(random.nextInt(ABANDONED.size())) + "?" + number);
                     abandoned.incrementAndGet();
                 }
             }
-            line.exchange(asks);
-            line.abandon();
+            connection.exchange(requests);
+            connection.abandon();
         }
     }
 
-    private static Ask ask(long number, RandomGenerator random) {
+    private static CheckedRequest request(long number, RandomGenerator random) {
         int perMille = random.nextInt(1000);
         if (perMille < 1) return file(0);
-        if (perMille < 6) return Ask.get("/wait?" + number, "ruby " + number);
-        if (perMille < 16) return Ask.get("/page/ruby?" + number, "ruby " + number + " and backend " + number);
-        if (perMille < 46) return new Ask("/echo", "upload " + number, "upload " + number);
-        if (perMille < 126) return Ask.get("/backend/?" + number, "backend " + number);
+        if (perMille < 6) return CheckedRequest.get("/wait?" + number, "ruby " + number);
+        if (perMille < 16)
+            return CheckedRequest.get("/page/ruby?" + number, "ruby " + number + " and backend " + number);
+        if (perMille < 46) return new CheckedRequest("/echo", "upload " + number, "upload " + number);
+        if (perMille < 126) return CheckedRequest.get("/backend/?" + number, "backend " + number);
         if (perMille < 426) return file(random.nextInt(1, FILES.size()));
-        return Ask.get("/ruby?" + number, "ruby " + number);
+        return CheckedRequest.get("/ruby?" + number, "ruby " + number);
     }
 
-    private static Ask file(int number) {
-        return Ask.get("/files/" + number, FILES.get(number));
+    private static CheckedRequest file(int number) {
+        return CheckedRequest.get("/files/" + number, FILES.get(number));
     }
 
-    private static void holdIdle(Rig rig, Report report, Scratch files, String protocol, Crowd.Dialer dialer)
+    private static void holdIdle(
+            Testbed testbed, Report report, Scratch files, String protocol, OpenConnections.Dialer dialer)
             throws IOException, InterruptedException {
-        int count = (int) Math.min(rig.size(50_000, 500), Platform.descriptorLimit() - SPARE_DESCRIPTORS);
-        try (var d2o = startWithFixedHeap(rig, IDLE_CONFIG.formatted(files.path()));
-                var crowd = new Crowd()) {
-            crowd.grow(1, dialer, port(d2o), file(1));
-            Memory before = Memory.of(rig, d2o);
-            crowd.grow(count - 1, dialer, port(d2o), file(1));
-            Memory held = Memory.of(rig, d2o);
-            for (Line line : crowd.lines()) line.exchange(List.of(file(2)));
+        int count = (int) Math.min(testbed.size(50_000, 500), Platform.descriptorLimit() - SPARE_DESCRIPTORS);
+        try (var d2o = startWithFixedHeap(testbed, IDLE_CONFIG.formatted(files.path()));
+                var clients = new OpenConnections()) {
+            clients.grow(1, dialer, port(d2o), file(1));
+            Memory before = Memory.of(testbed, d2o);
+            clients.grow(count - 1, dialer, port(d2o), file(1));
+            Memory held = Memory.of(testbed, d2o);
+            for (CheckedConnection connection : clients.connections()) connection.exchange(List.of(file(2)));
             report.note(
                     "%,d idle %s connections, all served again afterwards: each takes %,d bytes of heap and %,d outside it",
                     count,
@@ -226,11 +234,11 @@ public final class Soak implements Scenario {
         }
     }
 
-    private static Subject startWithFixedHeap(Rig rig, String config) {
-        return rig.d2o(config, "-Xms512m", "-Xmx512m", "-XX:+AlwaysPreTouch");
+    private static ServerUnderTest startWithFixedHeap(Testbed testbed, String config) {
+        return testbed.d2o(config, "-Xms512m", "-Xmx512m", "-XX:+AlwaysPreTouch");
     }
 
-    private static int port(Subject d2o) {
+    private static int port(ServerUnderTest d2o) {
         return URI.create(d2o.url("/")).getPort();
     }
 }

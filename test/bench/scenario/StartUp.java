@@ -2,8 +2,8 @@ package bench.scenario;
 
 import bench.Figures;
 import bench.Report;
-import bench.Rig;
 import bench.Scenario;
+import bench.Testbed;
 import d2o.testing.Launcher;
 import d2o.testing.Programs;
 import d2o.testing.RawConnection;
@@ -31,18 +31,18 @@ public final class StartUp implements Scenario {
     }
 
     @Override
-    public void run(Rig rig, Report report) throws Exception {
+    public void run(Testbed testbed, Report report) throws Exception {
         try (var folder = Scratch.create()) {
             Programs.run(withCache(new ProcessBuilder(Launcher.HOME + "/bin/aot-cache")))
                     .orFail();
 
-            double[] jruby = new double[rig.size(3, 1)];
+            double[] jruby = new double[testbed.size(3, 1)];
             double[] ruby = new double[jruby.length];
             double[] noRuby = new double[jruby.length];
             for (int round = 0; round < jruby.length; round++) {
-                jruby[round] = bareJRuby(rig);
-                ruby[round] = firstReply(rig, folder, RUBY);
-                noRuby[round] = firstReply(rig, folder, NO_RUBY);
+                jruby[round] = bareJRuby(testbed);
+                ruby[round] = firstReply(testbed, folder, RUBY);
+                noRuby[round] = firstReply(testbed, folder, NO_RUBY);
             }
             report.note("median of %d starts", jruby.length);
             double yardstick = summarise(report, "JRuby alone", jruby);
@@ -53,20 +53,20 @@ public final class StartUp implements Scenario {
         }
     }
 
-    private static double bareJRuby(Rig rig) throws Exception {
+    private static double bareJRuby(Testbed testbed) throws Exception {
         Path jar = Path.of(
                 Ruby.class.getProtectionDomain().getCodeSource().getLocation().toURI());
-        ProcessBuilder command = rig.onServerCore(System.getProperty("java.home") + "/bin/java");
+        ProcessBuilder command = testbed.onServerCore(System.getProperty("java.home") + "/bin/java");
         command.command().addAll(List.of("-jar", jar.toString(), "-e", "1"));
         long start = System.nanoTime();
         Programs.run(command).orFail();
         return secondsSince(start);
     }
 
-    private static double firstReply(Rig rig, Scratch folder, String handler) throws Exception {
+    private static double firstReply(Testbed testbed, Scratch folder, String handler) throws Exception {
         int port = Programs.freePort();
         Path config = folder.write("bench.conf", CONFIG.formatted(port, handler));
-        ProcessBuilder command = withCache(rig.onServerCore(Launcher.HOME + "/bin/d2o"));
+        ProcessBuilder command = withCache(testbed.onServerCore(Launcher.HOME + "/bin/d2o"));
         command.command().addAll(List.of("-c", config.toString()));
         command.directory(Launcher.HOME.toFile());
         long start = System.nanoTime();

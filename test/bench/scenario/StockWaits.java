@@ -2,9 +2,9 @@ package bench.scenario;
 
 import bench.Load;
 import bench.Report;
-import bench.Rig;
 import bench.Scenario;
-import bench.Subject;
+import bench.ServerUnderTest;
+import bench.Testbed;
 import d2o.testing.MockBackend;
 import d2o.testing.Programs;
 import java.time.Duration;
@@ -33,16 +33,16 @@ public final class StockWaits implements Scenario {
     }
 
     @Override
-    public void run(Rig rig, Report report) throws InterruptedException {
-        int count = rig.size(1_000, 100);
+    public void run(Testbed testbed, Report report) throws InterruptedException {
+        int count = testbed.size(1_000, 100);
         try (var backend = MockBackend.start(StockWaits::answer);
-                var d2o = rig.d2o(CONFIG.formatted(backend.port()))) {
-            seconds(d2o, "/now", rig.size(1_000, 10), 1);
+                var d2o = testbed.d2o(CONFIG.formatted(backend.port()))) {
+            seconds(d2o, "/now", testbed.size(1_000, 10), 1);
             double one = seconds(d2o, "/later", 1, 1);
             double first = seconds(d2o, "/later", count, count);
             report.atMost("all against one, in the first burst", first / one, 2, "x");
             // Idle Fibers end within this time, so the next burst has to make them all again.
-            Thread.sleep(Duration.ofSeconds(rig.size(8, 0)));
+            Thread.sleep(Duration.ofSeconds(testbed.size(8, 0)));
             double all = seconds(d2o, "/later", count, count);
             report.note("one request took %.3f s, and %,d at once %.3f s", one, count, all);
             report.atMost("all against one, in the second", all / one, 2, "x");
@@ -54,7 +54,7 @@ public final class StockWaits implements Scenario {
         connection.send("ok\n");
     }
 
-    private static double seconds(Subject d2o, String path, int count, int atOnce) {
+    private static double seconds(ServerUnderTest d2o, String path, int count, int atOnce) {
         int connections = Math.ceilDiv(atOnce, STREAMS_PER_CONNECTION);
         long start = System.nanoTime();
         String output = Programs.run(

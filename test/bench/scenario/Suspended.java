@@ -2,9 +2,9 @@ package bench.scenario;
 
 import bench.Load;
 import bench.Report;
-import bench.Rig;
 import bench.Scenario;
-import bench.Subject;
+import bench.ServerUnderTest;
+import bench.Testbed;
 import d2o.testing.Await;
 import d2o.testing.MockBackend;
 import d2o.testing.Programs;
@@ -35,10 +35,10 @@ public final class Suspended implements Scenario {
     }
 
     @Override
-    public void run(Rig rig, Report report) {
-        int count = rig.size(10_000, 1_000);
+    public void run(Testbed testbed, Report report) {
+        int count = testbed.size(10_000, 1_000);
         try (var backend = MockBackend.start(this::answerWhenAllowed);
-                var d2o = rig.d2o(CONFIG.formatted(backend.url("/")))) {
+                var d2o = testbed.d2o(CONFIG.formatted(backend.url("/")))) {
             // One at a time: this loads the code, yet leaves no pool of Fibers to flatter the result.
             finish(request(d2o, WARM_UP, 1), WARM_UP, d2o);
             long heapBefore = d2o.liveHeapBytes();
@@ -68,12 +68,12 @@ public final class Suspended implements Scenario {
         connection.send("HTTP/1.1 200 OK\r\nContent-Length: 2\r\nConnection: close\r\n\r\nok");
     }
 
-    private static Programs.Running request(Subject d2o, int count, int atOnce) {
+    private static Programs.Running request(ServerUnderTest d2o, int count, int atOnce) {
         int connections = Math.ceilDiv(atOnce, STREAMS_PER_CONNECTION);
         return Programs.start("h2load", "-n" + count, "-c" + connections, "-m" + atOnce / connections, d2o.url("/"));
     }
 
-    private static void finish(Programs.Running clients, int count, Subject d2o) {
+    private static void finish(Programs.Running clients, int count, ServerUnderTest d2o) {
         String output = clients.awaitResult().orFail();
         if (Load.successesOfH2load(output) != count) {
             throw new IllegalStateException("not every request got a 2xx:\n" + output + d2o.log());

@@ -6,9 +6,9 @@ import bench.Browsers;
 import bench.Comparison;
 import bench.Load;
 import bench.Report;
-import bench.Rig;
 import bench.Scenario;
 import bench.Scripts;
+import bench.Testbed;
 import bench.Workloads;
 import java.util.Base64;
 import java.util.List;
@@ -42,13 +42,13 @@ public final class TokenGate implements Scenario {
     }
 
     @Override
-    public void run(Rig rig, Report report) {
+    public void run(Testbed testbed, Report report) {
         try (var work = new Workloads();
                 var browsers = new Browsers(
                         List.of("/gate/orders/#"), user -> List.of("Authorization: Bearer " + token(user)));
-                var d2o = rig.d2o(CONFIG.formatted(Scripts.inline("gate"), work.backendUrl()));
-                var nginx = work.nginx(rig, Load.HTTP1, "location /gate/ { " + LUA + " }")) {
-            new Comparison(rig, d2o, nginx, browsers)
+                var d2o = testbed.d2o(CONFIG.formatted(Scripts.inline("gate"), work.backendUrl()));
+                var nginx = work.nginx(testbed, Load.HTTP1, "location /gate/ { " + LUA + " }")) {
+            new Comparison(testbed, d2o, nginx, browsers)
                     .warmUp(Load.HTTP1)
                     .measure(report, "Check a token and proxy", 1.1, Load.HTTP1);
         }

@@ -3,8 +3,8 @@ package bench.scenario;
 import bench.Comparison;
 import bench.Load;
 import bench.Report;
-import bench.Rig;
 import bench.Scenario;
+import bench.Testbed;
 import bench.Workloads;
 import d2o.testing.Scratch;
 
@@ -28,14 +28,14 @@ public final class TrusterdCallbacks implements Scenario {
     }
 
     @Override
-    public void run(Rig rig, Report report) {
+    public void run(Testbed testbed, Report report) {
         try (var workloads = new Workloads();
                 var folder = Scratch.create();
-                var callbacks = rig.trusterd(1, port -> folder.write("bench.rb", CONFIG.formatted(port)));
-                var rack = rig.d2o(workloads.config())) {
+                var callbacks = testbed.trusterd(1, port -> folder.write("bench.rb", CONFIG.formatted(port)));
+                var rack = testbed.d2o(workloads.config())) {
             // A comparison warms up only its first server, and here the peer is a JVM too.
-            new Comparison(rig, rack, callbacks, Workloads.HELLO).warmUp(Load.H2C, Load.HTTP1);
-            var comparison = new Comparison(rig, callbacks, rack, Workloads.HELLO).warmUp(Load.H2C, Load.HTTP1);
+            new Comparison(testbed, rack, callbacks, Workloads.HELLO).warmUp(Load.H2C, Load.HTTP1);
+            var comparison = new Comparison(testbed, callbacks, rack, Workloads.HELLO).warmUp(Load.H2C, Load.HTTP1);
             comparison.measure(report, "Trusterd callbacks, h2c", 0.8, Load.H2C);
             comparison.measure(report, "Trusterd callbacks, HTTP/1.1", 0.8, Load.HTTP1);
         }

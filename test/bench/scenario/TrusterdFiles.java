@@ -3,9 +3,9 @@ package bench.scenario;
 import bench.Figures;
 import bench.Load;
 import bench.Report;
-import bench.Rig;
 import bench.Scenario;
-import bench.Subject;
+import bench.ServerUnderTest;
+import bench.Testbed;
 import d2o.testing.Programs;
 import d2o.testing.Scratch;
 import java.time.Duration;
@@ -31,46 +31,46 @@ public final class TrusterdFiles implements Scenario {
     }
 
     @Override
-    public void run(Rig rig, Report report) {
+    public void run(Testbed testbed, Report report) {
         try (var root = Scratch.create()) {
             SIZES.forEach(size -> root.write(size + ".html", "x".repeat(size)));
-            report.note("h2load -c500 -m100 -n%d, once each after a warm-up", requests(rig));
-            compare(rig, report, root, 1);
-            compare(rig, report, root, rig.coreCount());
+            report.note("h2load -c500 -m100 -n%d, once each after a warm-up", requests(testbed));
+            compare(testbed, report, root, 1);
+            compare(testbed, report, root, testbed.coreCount());
         }
     }
 
-    private static void compare(Rig rig, Report report, Scratch root, int workers) {
-        try (var d2o = rig.trusterd(
+    private static void compare(Testbed testbed, Report report, Scratch root, int workers) {
+        try (var d2o = testbed.trusterd(
                         workers, port -> root.write("bench.rb", TRUSTERD.formatted(port, root.path(), workers)));
-                var nghttpd = rig.nghttpd(workers, root.path());
-                var h2o = rig.server(
+                var nghttpd = testbed.nghttpd(workers, root.path());
+                var h2o = testbed.server(
                         "H2O",
                         workers,
                         port -> List.of(
                                 "h2o",
                                 "-c",
                                 "" + root.write("bench.conf", H2O.formatted(port, root.path(), workers))))) {
-            for (int size : SIZES) h2load(d2o, size, rig.size(1_000_000, 1000));
+            for (int size : SIZES) h2load(d2o, size, testbed.size(1_000_000, 1000));
             for (int size : SIZES) {
                 report.note(
                         "%,d bytes, %s",
                         size,
                         workers == 1 ? "one worker" : workers + " workers, which share their cores with the load");
-                int failed = measure(report, d2o, size, requests(rig));
-                measure(report, nghttpd, size, requests(rig));
-                measure(report, h2o, size, requests(rig));
+                int failed = measure(report, d2o, size, requests(testbed));
+                measure(report, nghttpd, size, requests(testbed));
+                measure(report, h2o, size, requests(testbed));
                 report.atMost("failed requests of d2o", failed, 0, "");
             }
         }
     }
 
-    private static int requests(Rig rig) {
-        return rig.size(2_000_000, 50_000);
+    private static int requests(Testbed testbed) {
+        return testbed.size(2_000_000, 50_000);
     }
 
     /** Returns how many requests failed. */
-    private static int measure(Report report, Subject server, int size, int requests) {
+    private static int measure(Report report, ServerUnderTest server, int size, int requests) {
         String output = h2load(server, size, requests);
         int failed = requests
                 - Math.min(
@@ -80,7 +80,7 @@ public final class TrusterdFiles implements Scenario {
         return failed;
     }
 
-    private static String h2load(Subject server, int size, int requests) {
+    private static String h2load(ServerUnderTest server, int size, int requests) {
         try (var load = Programs.start(
                 "h2load",
                 "-c500",

@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * Content that one loop receives while readers on any loop follow it. It is read from the origin at full speed, and
  * kept. If it outgrows what may be kept, it only passes through, at the pace of its slowest reader.
  */
-public final class ArrivingContent implements Content, Pump.Sink {
+public final class ArrivingContent implements CachedContent, Pump.Sink {
     private static final int SEGMENT_OVERHEAD_BYTES = 64;
     private static final int MIN_WINDOW_BYTES = 256 * 1024;
 

@@ -14,7 +14,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /** Content that has arrived whole. It is on the heap, so readers need no lock and no reference count to keep it. */
-public final class StoredContent implements Content, SharedContent {
+public final class StoredContent implements CachedContent, SharedContent {
     /** A transport copies what it is given, so it gets large content a slice at a time. */
     static final int SLICE_BYTES = 64 * 1024;
 

@@ -52,11 +52,11 @@ public record StoragePolicy(Sharing sharing, long timeToLive) {
         long lifetime = lifetime(status, response, directives, date);
         if (lifetime == ABSENT) return null;
 
-        CacheControl ruling = directives.ruling();
-        boolean alwaysValidated = ruling.hasUnqualified("no-cache");
-        boolean neverStale = alwaysValidated || ruling.has("must-revalidate") || ruling.has("proxy-revalidate");
+        CacheControl effective = directives.effective();
+        boolean alwaysValidated = effective.hasUnqualified("no-cache");
+        boolean neverStale = alwaysValidated || effective.has("must-revalidate") || effective.has("proxy-revalidate");
         // s-maxage implies proxy-revalidate, but whoever writes stale-if-error beside it means that.
-        boolean forbidsStale = neverStale || ruling.has("s-maxage");
+        boolean forbidsStale = neverStale || effective.has("s-maxage");
         long ifError = neverStale ? 0 : directives.staleSeconds("stale-if-error");
         // What never was fresh may have been made for one user.
         long ifUnreachable = ifError != ABSENT ? ifError : forbidsStale || lifetime == 0 ? 0 : Freshness.FOREVER;
@@ -74,20 +74,20 @@ public record StoragePolicy(Sharing sharing, long timeToLive) {
 
     private boolean mayStore(int status, Headers response, Directives directives) {
         if (status < 200 || NEVER_STORED.contains(status) || response.contains("set-cookie")) return false;
-        CacheControl ruling = directives.ruling();
-        if (ruling.hasUnqualified("private")) return false;
+        CacheControl effective = directives.effective();
+        if (effective.hasUnqualified("private")) return false;
         if (sharing == Sharing.EXPLICIT) {
             CacheControl general = directives.general();
-            boolean saysSo = directives.hasSurrogateAge() || ruling.has("public") || ruling.has("s-maxage");
+            boolean saysSo = directives.hasSurrogateAge() || effective.has("public") || effective.has("s-maxage");
             return status == 200
                     && saysSo
-                    && !ruling.has("no-store")
+                    && !effective.has("no-store")
                     && !general.has("no-store")
                     && !general.hasUnqualified("private");
         }
         // Surrogate-Control has no word for it, so it cannot have been meant to overrule it.
         if (directives.surrogateRules() && directives.general().hasUnqualified("private")) return false;
-        return ruling.has("must-understand") ? HEURISTICALLY_CACHEABLE.contains(status) : !ruling.has("no-store");
+        return effective.has("must-understand") ? HEURISTICALLY_CACHEABLE.contains(status) : !effective.has("no-store");
     }
 
     private long lifetime(int status, Headers response, Directives directives, long date) {
@@ -98,8 +98,8 @@ public record StoragePolicy(Sharing sharing, long timeToLive) {
                     ? 0
                     : Math.max(0, HttpDates.seconds(expires.getFirst()).orElse(date) - date);
         }
-        boolean cacheable =
-                HEURISTICALLY_CACHEABLE.contains(status) || directives.ruling().has("public");
+        boolean cacheable = HEURISTICALLY_CACHEABLE.contains(status)
+                || directives.effective().has("public");
         if (timeToLive != ABSENT && (cacheable || stated > 0)) return timeToLive;
         if (stated != ABSENT || !cacheable || sharing == Sharing.EXPLICIT) return stated;
         long unchanged = date - HttpDates.seconds(response.get("last-modified")).orElse(date);
@@ -117,9 +117,10 @@ public record StoragePolicy(Sharing sharing, long timeToLive) {
 
     /**
      * @param general {@code cache-control}
-     * @param ruling the field that addresses this cache most closely
+     * @param effective the field that addresses this cache most closely
      */
-    private record Directives(CacheControl general, CacheControl ruling, boolean areTargeted, boolean surrogateRules) {
+    private record Directives(
+            CacheControl general, CacheControl effective, boolean areTargeted, boolean surrogateRules) {
         static Directives of(Headers response) {
             CacheControl general = CacheControl.of(response);
             CacheControl surrogate = CacheControl.forSurrogate(response);
@@ -131,28 +132,29 @@ public record StoragePolicy(Sharing sharing, long timeToLive) {
         }
 
         boolean hasSurrogateAge() {
-            return surrogateRules && ruling.has("max-age");
+            return surrogateRules && effective.has("max-age");
         }
 
         boolean allowAuthorization() {
-            CacheControl control = surrogateRules ? general : ruling;
+            CacheControl control = surrogateRules ? general : effective;
             return control.has("public") || control.has("s-maxage") || control.has("must-revalidate");
         }
 
         long maxAge() {
             if (hasSurrogateAge()) return Math.max(0, surrogateAgePart(0));
-            return ruling.seconds(ruling.has("s-maxage") ? "s-maxage" : "max-age");
+            return effective.seconds(effective.has("s-maxage") ? "s-maxage" : "max-age");
         }
 
         long staleSeconds(String directive) {
-            if (!surrogateRules || ruling.has(directive)) return ruling.seconds(directive);
+            if (!surrogateRules || effective.has(directive)) return effective.seconds(directive);
             long extension = directive.equals("stale-if-error") ? surrogateAgePart(1) : ABSENT;
             return extension == ABSENT ? general.seconds(directive) : extension;
         }
 
         /** In {@code max-age=60+600}, the second number is for how much longer a stale copy will do. */
         private long surrogateAgePart(int index) {
-            String[] parts = requireNonNullElse(ruling.argument("max-age"), "").split("\\+", -1);
+            String[] parts =
+                    requireNonNullElse(effective.argument("max-age"), "").split("\\+", -1);
             return index < parts.length ? CacheControl.parseSeconds(parts[index]) : ABSENT;
         }
     }

@@ -6,7 +6,7 @@ import d2o.core.Exchange;
 import d2o.http.Octets;
 import d2o.http.Request;
 import d2o.log.LogVariables;
-import d2o.log.LogVariables.Fact;
+import d2o.log.LogVariables.Variable;
 import java.time.ZoneId;
 import java.time.format.DateTimeFormatter;
 import java.util.List;
@@ -19,7 +19,7 @@ final class RequestJson {
     private static final DateTimeFormatter AT =
             DateTimeFormatter.ofPattern("yyyyMMdd'T'HHmmss.SSSSSSxx").withZone(ZoneId.systemDefault());
 
-    private static final List<Map.Entry<String, Fact>> FACTS = Stream.of(
+    private static final List<Map.Entry<String, Variable>> VARIABLES = Stream.of(
                     "connect-time",
                     "request-header-time",
                     "request-body-time",
@@ -58,7 +58,8 @@ final class RequestJson {
         put(json, "protocol", request.version().text());
         put(json, "referer", request.headers().get("referer"));
         put(json, "user-agent", request.headers().get("user-agent"));
-        FACTS.forEach(fact -> put(json, fact.getKey(), fact.getValue().of(exchange)));
+        VARIABLES.forEach(
+                variable -> put(json, variable.getKey(), variable.getValue().of(exchange)));
         put(json, "authority", exchange.request().authority());
         return json;
     }

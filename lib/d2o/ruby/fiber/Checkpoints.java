@@ -71,8 +71,8 @@ public final class Checkpoints {
     }
 
     private static void serve(ThreadContext context) {
-        PooledFiber worker = PooledFiber.current(context);
-        Runnable action = withdraw(worker == null ? context.getThread() : worker);
+        PooledFiber fiber = PooledFiber.current(context);
+        Runnable action = withdraw(fiber == null ? context.getThread() : fiber);
         if (action == null) return;
         action.run();
         context.pollThreadEvents();

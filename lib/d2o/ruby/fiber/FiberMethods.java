@@ -40,11 +40,11 @@ public final class FiberMethods {
         /** As H2O's: takes anything with {@code to_f}. */
         @JRubyMethod(module = true, optional = 1, visibility = Visibility.PRIVATE)
         public static IRubyObject sleep(ThreadContext context, IRubyObject self, IRubyObject[] args) {
-            PooledFiber worker = PooledFiber.current(context);
-            if (worker == null) return RubyKernel.sleep(context, self, args);
+            PooledFiber fiber = PooledFiber.current(context);
+            if (fiber == null) return RubyKernel.sleep(context, self, args);
             long start = System.nanoTime();
             Duration duration = args.length == 0 || args[0].isNil() ? null : duration(context, args[0]);
-            if (duration != null && duration.isZero()) worker.pool().scheduler().pass(worker);
+            if (duration != null && duration.isZero()) fiber.pool().scheduler().pass(fiber);
             else Waits.sleep(context, duration);
             return asFixnum(context, Duration.ofNanos(System.nanoTime() - start).toSeconds());
         }
@@ -114,15 +114,15 @@ public final class FiberMethods {
         /** Holds the Fiber while it runs. Compiled code does not, and a collection would then finalize and kill it. */
         @JRubyMethod(rest = true, keywords = true)
         public static IRubyObject resume(ThreadContext context, IRubyObject self, IRubyObject[] values) {
-            ThreadFiber fiber = (ThreadFiber) self;
-            PooledFiber worker = PooledFiber.current(context);
-            RubyThread inner = fiber.getThread();
+            ThreadFiber nested = (ThreadFiber) self;
+            PooledFiber fiber = PooledFiber.current(context);
+            RubyThread inner = nested.getThread();
             try {
-                return worker == null || inner == null
-                        ? fiber.resume(context, values)
-                        : worker.resume(context, fiber, inner, values);
+                return fiber == null || inner == null
+                        ? nested.resume(context, values)
+                        : fiber.resume(context, nested, inner, values);
             } finally {
-                Reference.reachabilityFence(fiber);
+                Reference.reachabilityFence(nested);
             }
         }
     }
@@ -133,9 +133,9 @@ public final class FiberMethods {
         @JRubyMethod(meta = true)
         @SuppressWarnings("ThreadPriorityCheck") // It is what the script asked for.
         public static IRubyObject pass(ThreadContext context, IRubyObject self) {
-            PooledFiber worker = PooledFiber.current(context);
-            if (worker == null) Thread.yield();
-            else worker.pool().scheduler().pass(worker);
+            PooledFiber fiber = PooledFiber.current(context);
+            if (fiber == null) Thread.yield();
+            else fiber.pool().scheduler().pass(fiber);
             context.pollThreadEvents();
             return context.nil;
         }

@@ -52,7 +52,7 @@ public final class FiberPool {
     private final JobAdmission admission;
     private final Watchdog watchdog;
     private final OffloadPool offload;
-    private final Set<PooledFiber> workers = ConcurrentHashMap.newKeySet();
+    private final Set<PooledFiber> pooledFibers = ConcurrentHashMap.newKeySet();
 
     /** Last in, first out: the busy few stay warm, and the rest age out at the far end. */
     private final Deque<PooledFiber> idle = new ConcurrentLinkedDeque<>();
@@ -94,17 +94,17 @@ public final class FiberPool {
     /** Runs the job up to its first wait before this returns. Raises {@code H2O::Overloaded} if it can have no Fiber. */
     public void startNow(ThreadContext context, Job job) {
         Waits.handOver(context, () -> {
-            if (closed || !admission.tryEnter(job.share())) {
+            if (closed || !admission.tryEnter(job.quota())) {
                 job.finish();
-                throw RubyErrors.overloaded(context, admission.describeShortage(job.share()));
+                throw RubyErrors.overloaded(context, admission.describeShortage(job.quota()));
             }
             start(job);
         });
     }
 
     /** For a handler, whose jobs then cannot take the Fibers that other handlers need. */
-    public HandlerQuota newShare() {
-        return admission.newShare();
+    public HandlerQuota newQuota() {
+        return admission.newQuota();
     }
 
     public Ruby runtime() {
@@ -126,7 +126,10 @@ public final class FiberPool {
 
     /** The jobs that have a Fiber. */
     public List<Job> jobs() {
-        return workers.stream().map(PooledFiber::job).filter(Objects::nonNull).toList();
+        return pooledFibers.stream()
+                .map(PooledFiber::job)
+                .filter(Objects::nonNull)
+                .toList();
     }
 
     /** How many Fibers have a job. */
@@ -141,12 +144,12 @@ public final class FiberPool {
 
     /** Adds a row of {@link #SUSPENDED} for each Fiber that waits on behalf of this loop. */
     public void report(Loop loop, StatusReporter.Rows rows) {
-        for (PooledFiber worker : workers) {
-            Job job = worker.job();
-            if (job == null || !job.loop().equals(loop) || worker.isRunnable()) continue;
+        for (PooledFiber fiber : pooledFibers) {
+            Job job = fiber.job();
+            if (job == null || !job.loop().equals(loop) || fiber.isRunnable()) continue;
             rows.add(() -> List.of(
                     job.describe(),
-                    requireNonNullElseGet(worker.waitingFor(), () -> Backtraces.innermostCall(worker.threads())),
+                    requireNonNullElseGet(fiber.waitingFor(), () -> Backtraces.innermostCall(fiber.threads())),
                     job.frames().stream().findFirst().orElse("")));
         }
     }
@@ -155,11 +158,11 @@ public final class FiberPool {
     public void close() {
         closed = true;
         watchdog.unwatch(this);
-        workers.forEach(PooledFiber::retire);
-        repeatUntil(workers::isEmpty, () -> {
-            for (PooledFiber worker : workers) {
-                RubyThread thread = worker.innermost();
-                if (worker.job() != null && thread != null) thread.kill();
+        pooledFibers.forEach(PooledFiber::retire);
+        repeatUntil(pooledFibers::isEmpty, () -> {
+            for (PooledFiber fiber : pooledFibers) {
+                RubyThread thread = fiber.innermost();
+                if (fiber.job() != null && thread != null) thread.kill();
             }
         });
         // What is left are scripts' own Fibers, such as half-read Enumerators.
@@ -180,22 +183,22 @@ public final class FiberPool {
         return watchdog;
     }
 
-    Collection<PooledFiber> workers() {
-        return workers;
+    Collection<PooledFiber> pooledFibers() {
+        return pooledFibers;
     }
 
     JobAdmission admission() {
         return admission;
     }
 
-    boolean isComputing(PooledFiber worker) {
-        return !scheduler.computing(List.of(worker)).isEmpty();
+    boolean isComputing(PooledFiber fiber) {
+        return !scheduler.computing(List.of(fiber)).isEmpty();
     }
 
-    /** Called on a worker that has computed for long. */
-    void pause(PooledFiber worker) {
-        HandlerQuota share = worker.share;
-        if (share != null) admission.noteLongTurn(share);
+    /** Called on a Fiber that has computed for long. */
+    void pause(PooledFiber fiber) {
+        HandlerQuota quota = fiber.quota;
+        if (quota != null) admission.noteLongTurn(quota);
         scheduler.pause();
     }
 
@@ -203,28 +206,28 @@ public final class FiberPool {
         job.loop().execute(() -> submit(job));
     }
 
-    /** Called on a worker that has finished a job. */
-    void release(PooledFiber worker) {
-        leave(worker);
+    /** Called on a Fiber that has finished a job. */
+    void release(PooledFiber fiber) {
+        leave(fiber);
         Job next = batcher == null ? admission.poll() : batcher.nextInBatch();
         if (next != null) {
-            worker.share = next.share();
-            worker.goOnWith(next);
+            fiber.quota = next.quota();
+            fiber.goOnWith(next);
             return;
         }
-        worker.idleSince = watchdog.seconds();
-        idle.addFirst(worker);
+        fiber.idleSince = watchdog.seconds();
+        idle.addFirst(fiber);
         offerFreeFiber();
     }
 
-    void remove(PooledFiber worker) {
-        workers.remove(worker);
-        leave(worker);
+    void remove(PooledFiber fiber) {
+        pooledFibers.remove(fiber);
+        leave(fiber);
         offerFreeFiber();
     }
 
     void retireIdle() {
-        for (int spare = workers.size() - ALWAYS_KEPT; spare > 0; spare--) {
+        for (int spare = pooledFibers.size() - ALWAYS_KEPT; spare > 0; spare--) {
             PooledFiber oldest = idle.pollLast();
             if (oldest == null) return;
             if (watchdog.seconds() - oldest.idleSince < IDLE_SECONDS) {
@@ -256,24 +259,24 @@ public final class FiberPool {
     /** Gives a Fiber to a job that has been admitted. */
     private void start(Job job) {
         if (closed) {
-            admission.leave(job.share());
+            admission.leave(job.quota());
             job.fail(Failure.server(503, "Service Unavailable", "its runtime has been closed"));
             return;
         }
-        PooledFiber rested = idle.pollFirst();
-        PooledFiber worker = rested == null ? new PooledFiber(this) : rested;
-        worker.share = job.share();
-        if (rested != null) {
-            worker.assign(job);
+        PooledFiber reused = idle.pollFirst();
+        PooledFiber fiber = reused == null ? new PooledFiber(this) : reused;
+        fiber.quota = job.quota();
+        if (reused != null) {
+            fiber.assign(job);
             return;
         }
-        workers.add(worker);
-        worker.start(job);
+        pooledFibers.add(fiber);
+        fiber.start(job);
     }
 
-    private void leave(PooledFiber worker) {
-        if (worker.share != null) admission.leave(worker.share);
-        worker.share = null;
+    private void leave(PooledFiber fiber) {
+        if (fiber.quota != null) admission.leave(fiber.quota);
+        fiber.quota = null;
     }
 
     private void offerFreeFiber() {

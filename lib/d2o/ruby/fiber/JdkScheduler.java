@@ -28,7 +28,7 @@ final class JdkScheduler implements Scheduler {
     }
 
     @Override
-    public Thread.Builder threadsFor(PooledFiber worker) {
+    public Thread.Builder threadsFor(PooledFiber fiber) {
         return Thread.ofVirtual();
     }
 
@@ -38,10 +38,10 @@ final class JdkScheduler implements Scheduler {
     }
 
     @Override
-    public void pass(PooledFiber worker) {
-        leave(worker);
+    public void pass(PooledFiber fiber) {
+        leave(fiber);
         pause();
-        enter(worker);
+        enter(fiber);
     }
 
     @Override
@@ -50,29 +50,29 @@ final class JdkScheduler implements Scheduler {
     }
 
     @Override
-    public void handOver(PooledFiber worker, Runnable wake) {
+    public void handOver(PooledFiber fiber, Runnable wake) {
         wake.run();
     }
 
     @Override
-    public void enter(PooledFiber worker) {
-        if (turn != null && !worker.hasTurn) turn.acquireUninterruptibly();
-        worker.hasTurn = true;
-        worker.countTurn();
+    public void enter(PooledFiber fiber) {
+        if (turn != null && !fiber.hasTurn) turn.acquireUninterruptibly();
+        fiber.hasTurn = true;
+        fiber.countTurn();
     }
 
     @Override
-    public void leave(PooledFiber worker) {
-        if (turn != null && worker.hasTurn) turn.release();
-        worker.hasTurn = false;
-        Job job = worker.job();
-        if (job != null && worker.isInWait()) wakeups.wakeNow(job.loop());
+    public void leave(PooledFiber fiber) {
+        if (turn != null && fiber.hasTurn) turn.release();
+        fiber.hasTurn = false;
+        Job job = fiber.job();
+        if (job != null && fiber.isInWait()) wakeups.wakeNow(job.loop());
     }
 
     @Override
-    public List<PooledFiber> computing(Collection<PooledFiber> workers) {
-        return workers.stream()
-                .filter(worker -> !worker.isInWait() && worker.isRunnable())
+    public List<PooledFiber> computing(Collection<PooledFiber> pooledFibers) {
+        return pooledFibers.stream()
+                .filter(fiber -> !fiber.isInWait() && fiber.isRunnable())
                 .toList();
     }
 

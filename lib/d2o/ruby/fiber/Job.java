@@ -24,7 +24,7 @@ public abstract class Job {
     private enum State {
         RUNNING,
         /** Another thread may raise in its Fiber at any time, so the Fiber must serve no one else. */
-        DISTURBED,
+        INTERRUPTIBLE,
         FINISHED
     }
 
@@ -48,10 +48,10 @@ public abstract class Job {
     private @Nullable AbandonedRequest abandoned;
 
     private @Nullable PendingCalls pendingCalls;
-    private @Nullable HandlerQuota share;
+    private @Nullable HandlerQuota quota;
     private @Nullable Supplier<@Nullable Span> span;
 
-    volatile @Nullable PooledFiber worker;
+    volatile @Nullable PooledFiber fiber;
 
     /** @param timeout how long it may compute without waiting */
     protected Job(FiberPool fibers, Loop loop, Duration timeout) {
@@ -62,8 +62,8 @@ public abstract class Job {
 
     /** The job that the caller runs in; null on an ordinary thread. */
     public static @Nullable Job current(ThreadContext context) {
-        PooledFiber worker = PooledFiber.current(context);
-        return worker == null ? null : worker.job();
+        PooledFiber fiber = PooledFiber.current(context);
+        return fiber == null ? null : fiber.job();
     }
 
     /** Runs on the Fiber. */
@@ -86,8 +86,8 @@ public abstract class Job {
     }
 
     /** The handler that its Fiber counts towards. */
-    public HandlerQuota share() {
-        return share == null ? fibers.admission().commonShare() : share;
+    public HandlerQuota quota() {
+        return quota == null ? fibers.admission().commonQuota() : quota;
     }
 
     /**
@@ -96,10 +96,10 @@ public abstract class Job {
      */
     protected final void countTowards(ThreadContext context, Object key) {
         JobAdmission admission = fibers.admission();
-        HandlerQuota next = admission.shareFor(key);
-        if (!admission.tryMove(share(), next)) throw RubyErrors.overloaded(context, admission.describeShortage(next));
-        share = next;
-        requireNonNull(worker).share = next;
+        HandlerQuota next = admission.quotaFor(key);
+        if (!admission.tryMove(quota(), next)) throw RubyErrors.overloaded(context, admission.describeShortage(next));
+        quota = next;
+        requireNonNull(fiber).quota = next;
     }
 
     /** How long what it starts may compute without waiting. */
@@ -158,13 +158,13 @@ public abstract class Job {
 
     /** Where its Ruby is now; nothing if it has not started. Safe from any thread. */
     public final List<String> frames() {
-        PooledFiber running = worker;
+        PooledFiber running = fiber;
         return running == null ? List.of() : Backtraces.frames(running.threads());
     }
 
     /** The thread of its Fiber, or of one that it has resumed; null if it has not started. */
     protected final @Nullable RubyThread runningThread() {
-        PooledFiber running = worker;
+        PooledFiber running = fiber;
         return running == null ? null : running.innermost();
     }
 
@@ -222,7 +222,7 @@ public abstract class Job {
      */
     protected final void cancel(boolean anyWait) {
         if (state == State.FINISHED) return;
-        PooledFiber running = worker;
+        PooledFiber running = fiber;
         boolean inStockWait = running != null && (!running.isInWait() || running.waitsAsStock);
         clientLeft = true;
         cancelled = true;
@@ -246,8 +246,8 @@ public abstract class Job {
     }
 
     /** Asks for the right to raise in this job's Fiber from outside. False if the job is over. */
-    final boolean disturb() {
-        return STATE.compareAndSet(this, State.RUNNING, State.DISTURBED) || state == State.DISTURBED;
+    final boolean claimForInterrupt() {
+        return STATE.compareAndSet(this, State.RUNNING, State.INTERRUPTIBLE) || state == State.INTERRUPTIBLE;
     }
 
     protected final void sharePendingCallsOf(Job parent) {
@@ -258,8 +258,8 @@ public abstract class Job {
     final boolean finish() {
         PendingCalls open = pendingCalls;
         if (open != null) post(() -> open.release(this));
-        boolean undisturbed = STATE.getAndSet(this, State.FINISHED) == State.RUNNING;
+        boolean uninterrupted = STATE.getAndSet(this, State.FINISHED) == State.RUNNING;
         if (clientLeft) post(this::releaseExchange);
-        return undisturbed;
+        return uninterrupted;
     }
 }

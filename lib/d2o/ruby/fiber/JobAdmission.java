@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class JobAdmission {
     private static final int QUEUE_LENGTH = 4096;
-    private static final int MAX_KEYED_SHARES = 256;
+    private static final int MAX_KEYED_QUOTAS = 256;
     private static final Duration WAIT_FOR_FIBER = Duration.ofSeconds(1);
 
     /** Long enough to outlast a script that runs into the default {@code ruby.timeout}. */
@@ -27,8 +27,8 @@ final class JobAdmission {
 
     /** Quick handlers go before one that computes for long, or each of their requests would wait for one of its. */
     private static final Comparator<HandlerQuota> NEXT_FIRST = Comparator.<HandlerQuota>comparingLong(
-                    share -> share.lastLongTurn)
-            .thenComparingLong(share -> share.running.get());
+                    quota -> quota.lastLongTurn)
+            .thenComparingLong(quota -> quota.running.get());
 
     private static final Metric BUSY = Metric.gauge("d2o_fibers_busy", "Fibers that run or wait.", "runtime");
     private static final Metric LIMIT = Metric.gauge("d2o_fibers_limit", "The limit of ruby.max-fibers.", "runtime");
@@ -40,7 +40,7 @@ final class JobAdmission {
     private final SharedLimit fibers;
     private final SharedLimit places = newLimit(QUEUE_LENGTH);
     private final HandlerQuota common = new HandlerQuota();
-    private final List<HandlerQuota> shares = new CopyOnWriteArrayList<>(List.of(common));
+    private final List<HandlerQuota> quotas = new CopyOnWriteArrayList<>(List.of(common));
     private final Map<Object, HandlerQuota> keyed = new ConcurrentHashMap<>();
     private final AtomicLong longTurns = new AtomicLong();
 
@@ -57,111 +57,111 @@ final class JobAdmission {
         samples.add(QUEUED, (double) places.used(), runtime);
     }
 
-    HandlerQuota newShare() {
-        HandlerQuota share = new HandlerQuota();
-        shares.add(share);
-        return share;
+    HandlerQuota newQuota() {
+        HandlerQuota quota = new HandlerQuota();
+        quotas.add(quota);
+        return quota;
     }
 
     /** For a handler that is known only once its job runs. */
-    HandlerQuota shareFor(Object key) {
-        HandlerQuota share = keyed.get(key);
-        if (share != null) return share;
-        return keyed.size() < MAX_KEYED_SHARES ? keyed.computeIfAbsent(key, _ -> new HandlerQuota()) : common;
+    HandlerQuota quotaFor(Object key) {
+        HandlerQuota quota = keyed.get(key);
+        if (quota != null) return quota;
+        return keyed.size() < MAX_KEYED_QUOTAS ? keyed.computeIfAbsent(key, _ -> new HandlerQuota()) : common;
     }
 
     /** For the jobs that belong to no handler. */
-    HandlerQuota commonShare() {
+    HandlerQuota commonQuota() {
         return common;
     }
 
-    /** If this returns true, the share has one more Fiber until {@link #leave}. */
-    boolean tryEnter(HandlerQuota share) {
-        return fibers.tryTake(share.running, 1);
+    /** If this returns true, the handler has one more Fiber until {@link #leave}. */
+    boolean tryEnter(HandlerQuota quota) {
+        return fibers.tryTake(quota.running, 1);
     }
 
-    /** Counts a Fiber towards another share, if that may have one more. */
+    /** Counts a Fiber towards another quota, if that may have one more. */
     boolean tryMove(HandlerQuota from, HandlerQuota to) {
         return fibers.tryMove(from.running, to.running, 1);
     }
 
-    void leave(HandlerQuota share) {
-        fibers.giveBack(share.running, 1);
+    void leave(HandlerQuota quota) {
+        fibers.giveBack(quota.running, 1);
     }
 
     /** As {@link #tryEnter}, but a job that cannot start is queued, or failed if there is no place for it. */
     boolean enterOrQueue(Job job) {
-        HandlerQuota share = job.share();
-        if (share.waiting.get() == 0 && !scheduler.isInLongTurn() && tryEnter(share)) return true;
-        if (!places.tryTake(share.waiting, 1)) {
-            job.fail(refusal(share));
+        HandlerQuota quota = job.quota();
+        if (quota.waiting.get() == 0 && !scheduler.isInLongTurn() && tryEnter(quota)) return true;
+        if (!places.tryTake(quota.waiting, 1)) {
+            job.fail(refusal(quota));
             return false;
         }
-        share.queue.add(job);
+        quota.queue.add(job);
         expireLater(job, SECONDS_BEHIND_COMPUTING);
         // A Fiber may have come free since the try.
-        if (canStart(share)) job.post(startQueued);
+        if (canStart(quota)) job.post(startQueued);
         return false;
     }
 
     boolean hasJobToStart() {
-        return nextShare() != null;
+        return nextQuota() != null;
     }
 
     /** The queued job that is next, having entered; null if none may start now. */
     @Nullable
     Job poll() {
-        for (HandlerQuota share; (share = nextShare()) != null && tryEnter(share); ) {
-            Job job = share.queue.poll();
+        for (HandlerQuota quota; (quota = nextQuota()) != null && tryEnter(quota); ) {
+            Job job = quota.queue.poll();
             if (job != null) {
-                places.giveBack(share.waiting, 1);
+                places.giveBack(quota.waiting, 1);
                 return job;
             }
-            leave(share);
+            leave(quota);
         }
         return null;
     }
 
-    void noteLongTurn(HandlerQuota share) {
-        share.lastLongTurn = longTurns.incrementAndGet();
+    void noteLongTurn(HandlerQuota quota) {
+        quota.lastLongTurn = longTurns.incrementAndGet();
     }
 
-    String describeShortage(HandlerQuota share) {
+    String describeShortage(HandlerQuota quota) {
         if (fibers.used() >= fibers.size()) return "all " + fibers.size() + " Fibers are busy (ruby.max-fibers)";
         return "this handler has %d of the %d Fibers, and the last are kept for other handlers (ruby.max-fibers)"
-                .formatted(share.running.get(), fibers.size());
+                .formatted(quota.running.get(), fibers.size());
     }
 
-    private Failure refusal(HandlerQuota share) {
-        String reason = fibers.hasRoomFor(share.running, 1)
+    private Failure refusal(HandlerQuota quota) {
+        String reason = fibers.hasRoomFor(quota.running, 1)
                 ? "too much is waiting for a script that computes; H2O.offload runs slow work beside other requests"
-                : describeShortage(share);
+                : describeShortage(quota);
         return Failure.server(503, "Service Unavailable", reason);
     }
 
-    private @Nullable HandlerQuota nextShare() {
+    private @Nullable HandlerQuota nextQuota() {
         if (places.used() == 0) return null;
         HandlerQuota next = null;
-        for (HandlerQuota share : shares) {
-            if (canStart(share) && (next == null || NEXT_FIRST.compare(share, next) < 0)) next = share;
+        for (HandlerQuota quota : quotas) {
+            if (canStart(quota) && (next == null || NEXT_FIRST.compare(quota, next) < 0)) next = quota;
         }
         return next;
     }
 
-    private boolean canStart(HandlerQuota share) {
-        return !share.queue.isEmpty() && !scheduler.isInLongTurn() && fibers.hasRoomFor(share.running, 1);
+    private boolean canStart(HandlerQuota quota) {
+        return !quota.queue.isEmpty() && !scheduler.isInLongTurn() && fibers.hasRoomFor(quota.running, 1);
     }
 
     private void expireLater(Job job, int secondsLeft) {
         job.loop().schedule(WAIT_FOR_FIBER, () -> {
-            if (job.worker != null) return;
-            HandlerQuota share = job.share();
-            if (secondsLeft > 1 && fibers.hasRoomFor(share.running, 1)) {
+            if (job.fiber != null) return;
+            HandlerQuota quota = job.quota();
+            if (secondsLeft > 1 && fibers.hasRoomFor(quota.running, 1)) {
                 expireLater(job, secondsLeft - 1);
                 startQueued.run();
-            } else if (share.queue.remove(job)) {
-                places.giveBack(share.waiting, 1);
-                job.fail(refusal(share));
+            } else if (quota.queue.remove(job)) {
+                places.giveBack(quota.waiting, 1);
+                job.fail(refusal(quota));
             }
         });
     }
@@ -170,8 +170,8 @@ final class JobAdmission {
         return new SharedLimit(size, SharedLimit.USUAL_HELD_PER_FREE, 1, this::hasSeveralHandlers);
     }
 
-    /** The common share is always there. */
+    /** The common quota is always there. */
     private boolean hasSeveralHandlers() {
-        return shares.size() > 2 || !keyed.isEmpty();
+        return quotas.size() > 2 || !keyed.isEmpty();
     }
 }

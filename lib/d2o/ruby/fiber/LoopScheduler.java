@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * Runs Fibers on the event loop's own thread, the moment that they are woken.
  *
  * <p>A virtual thread also parks where Ruby sees no wait: to switch to a nested Fiber, or for a lock inside the JVM.
- * So that code between two waits is atomic all the same, a worker keeps the <em>turn</em> through those, and only its
+ * So that code between two waits is atomic all the same, a Fiber keeps the <em>turn</em> through those, and only its
  * own continuations run meanwhile. It also keeps the turn through the pauses of a long computation, in which the loop
  * does its I/O.
  *
@@ -34,7 +34,7 @@ final class LoopScheduler implements Scheduler {
 
     private static final int OUTBOX_LIMIT = 1024;
 
-    private record Ready(PooledFiber worker, Runnable continuation) {}
+    private record Ready(PooledFiber fiber, Runnable continuation) {}
 
     /** Where the running Fiber asked to be put when it yields. */
     private enum Yield {
@@ -83,8 +83,8 @@ final class LoopScheduler implements Scheduler {
     }
 
     @Override
-    public Thread.Builder threadsFor(PooledFiber worker) {
-        return Carriers.scheduledBy(continuation -> submit(worker, continuation));
+    public Thread.Builder threadsFor(PooledFiber fiber) {
+        return Carriers.scheduledBy(continuation -> submit(fiber, continuation));
     }
 
     @Override
@@ -98,7 +98,7 @@ final class LoopScheduler implements Scheduler {
     }
 
     @Override
-    public void pass(PooledFiber worker) {
+    public void pass(PooledFiber fiber) {
         if (isCarried()) yieldTo(Yield.AFTER_IO);
         else Thread.yield();
     }
@@ -114,7 +114,7 @@ final class LoopScheduler implements Scheduler {
     }
 
     @Override
-    public void handOver(PooledFiber worker, Runnable wake) {
+    public void handOver(PooledFiber fiber, Runnable wake) {
         if (!isCarried()) {
             wake.run();
             return;
@@ -148,9 +148,9 @@ final class LoopScheduler implements Scheduler {
     }
 
     @Override
-    public List<PooledFiber> computing(Collection<PooledFiber> workers) {
-        PooledFiber worker = holder;
-        return worker == null || worker.isInWait() ? List.of() : List.of(worker);
+    public List<PooledFiber> computing(Collection<PooledFiber> pooledFibers) {
+        PooledFiber fiber = holder;
+        return fiber == null || fiber.isInWait() ? List.of() : List.of(fiber);
     }
 
     @Override
@@ -179,10 +179,10 @@ final class LoopScheduler implements Scheduler {
             executeUnlessClosed(() -> submit(owner, continuation));
             return;
         }
-        PooledFiber worker = holder;
+        PooledFiber fiber = holder;
         if (handingOver && woken == null) woken = new Ready(owner, continuation);
-        else if (worker != null && yield != null) requeue(new Ready(worker, continuation), yield);
-        else if (worker != null && worker.runsFibersOf(owner)) own.add(continuation);
+        else if (fiber != null && yield != null) requeue(new Ready(fiber, continuation), yield);
+        else if (fiber != null && fiber.runsFibersOf(owner)) own.add(continuation);
         else ready.add(new Ready(owner, continuation));
         drain();
     }
@@ -240,25 +240,25 @@ final class LoopScheduler implements Scheduler {
     }
 
     private void runTurn() {
-        PooledFiber worker = holder;
-        if (worker == null) {
+        PooledFiber fiber = holder;
+        if (fiber == null) {
             Ready next = ready.remove();
-            worker = next.worker();
-            worker.countTurn();
-            holder = worker;
+            fiber = next.fiber();
+            fiber.countTurn();
+            holder = fiber;
             own.add(next.continuation());
         } else if (grace != null) {
             grace.cancel(false);
         }
         gaveUpTurn = false;
-        runOwnContinuations(worker);
+        runOwnContinuations(fiber);
         if (paused) return;
-        Duration keepFor = gaveUpTurn ? null : worker.timeToKeepTurn();
+        Duration keepFor = gaveUpTurn ? null : fiber.timeToKeepTurn();
         grace = keepFor == null ? null : loop.schedule(keepFor, this::takeTurnAway);
         if (keepFor == null) endTurn();
     }
 
-    private void runOwnContinuations(PooledFiber worker) {
+    private void runOwnContinuations(PooledFiber fiber) {
         int yields = 0;
         for (Runnable continuation; !paused && (continuation = own.poll()) != null; ) {
             continuation.run();
@@ -267,7 +267,7 @@ final class LoopScheduler implements Scheduler {
                 emptyOutbox();
                 yields = 0;
             }
-            if (yields == YIELDS_IN_A_ROW) requeue(new Ready(worker, own.remove()), Yield.AFTER_IO);
+            if (yields == YIELDS_IN_A_ROW) requeue(new Ready(fiber, own.remove()), Yield.AFTER_IO);
         }
     }
 

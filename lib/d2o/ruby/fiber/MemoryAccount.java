@@ -158,7 +158,7 @@ public final class MemoryAccount implements Body.Meter {
     /** Whether so much is too little to blame for a full heap. A busy handler's requests add up. */
     boolean isModest(long bytes) {
         return bytes
-                <= (request != null && ScriptMemory.isBusy(request.share()) ? ScriptMemory.FREE_BYTES : MODEST_BYTES);
+                <= (request != null && ScriptMemory.isBusy(request.quota()) ? ScriptMemory.FREE_BYTES : MODEST_BYTES);
     }
 
     public boolean isForRequest() {
@@ -183,18 +183,18 @@ public final class MemoryAccount implements Body.Meter {
 
     private boolean hasRoomToParse(ThreadContext context, long cost) {
         if (isModest(cost)) return true;
-        PooledFiber worker = PooledFiber.current(context);
-        parser = worker;
+        PooledFiber fiber = PooledFiber.current(context);
+        parser = fiber;
         parseBytes = cost;
-        return Heap.hasRoomFor(() -> cost < MINOR_PARSE_BYTES || worker == null ? cost : beingParsed());
+        return Heap.hasRoomFor(() -> cost < MINOR_PARSE_BYTES || fiber == null ? cost : beingParsed());
     }
 
     /** What the Fibers that are computing right now may be building. */
     private static long beingParsed() {
         return ACCOUNTS.stream()
                 .mapToLong(account -> {
-                    PooledFiber worker = account.parser;
-                    return worker != null && !worker.isInWait() ? account.parseBytes : 0;
+                    PooledFiber fiber = account.parser;
+                    return fiber != null && !fiber.isInWait() ? account.parseBytes : 0;
                 })
                 .sum();
     }

@@ -53,7 +53,7 @@ public final class OffloadPool implements AutoCloseable {
         CompletableFuture<IRubyObject> result = new CompletableFuture<>();
         try {
             return await(context, what, result, inner -> {
-                try (var _ = job.fibers().watchdog().lease(job, inner.getThread(), result)) {
+                try (var _ = job.fibers().watchdog().limitOffload(job, inner.getThread(), result)) {
                     return work.apply(inner);
                 }
             });
@@ -87,9 +87,9 @@ public final class OffloadPool implements AutoCloseable {
      * place of the loop. Unlike with {@link #run}, a system call that blocks cannot be interrupted.
      */
     public IRubyObject carry(ThreadContext context, String what, Supplier<IRubyObject> work) {
-        PooledFiber worker = PooledFiber.current(context);
-        if (worker == null) return work.get();
-        return Waits.around(context, what, () -> worker.pool().scheduler().offLoop(pool, work));
+        PooledFiber fiber = PooledFiber.current(context);
+        if (fiber == null) return work.get();
+        return Waits.around(context, what, () -> fiber.pool().scheduler().offLoop(pool, work));
     }
 
     private static void complete(

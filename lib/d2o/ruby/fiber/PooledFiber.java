@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * requests apart.
  */
 final class PooledFiber {
-    private static final String KEY = "d2o.worker";
+    private static final String KEY = "d2o.fiber";
 
     /** How long the others are kept waiting for a lock inside the JVM, in case one of them holds it. */
     private static final Duration MAX_TURN_ON_LOCK = Duration.ofMillis(25);
@@ -38,23 +38,23 @@ final class PooledFiber {
     private volatile @Nullable Thread thread;
     private volatile @Nullable RubyThread own;
 
-    /** The thread of the Fiber that is running for this worker: its own, or one that it resumed. */
+    /** The thread that is running for it: its own, or that of a nested Fiber which it has resumed. */
     private volatile @Nullable RubyThread innermost;
 
-    /** The worker that created the Fiber being resumed, and so schedules it. */
+    /** The pooled Fiber that created the nested one being resumed, and so schedules it. */
     private @Nullable PooledFiber resumedCreator;
 
     private @Nullable FiberState state;
     private boolean finished;
 
-    // Written by the worker alone. The watchdog and the status page may see them late.
+    // Written by the Fiber alone. The watchdog and the status page may see them late.
     private int turns;
     private @Nullable String waitingFor;
     long idleSince;
 
     /** Whose Fiber this counts as; null while it is idle. */
     @Nullable
-    HandlerQuota share;
+    HandlerQuota quota;
 
     boolean hasTurn;
     boolean atomic;
@@ -64,10 +64,10 @@ final class PooledFiber {
         this.pool = pool;
     }
 
-    /** The worker that the caller runs on; null on an ordinary thread. */
+    /** The Fiber that the caller runs on; null on an ordinary thread. */
     static @Nullable PooledFiber current(ThreadContext context) {
-        PooledFiber worker = of(context.getThread());
-        return worker != null ? worker : of(context.getFiberCurrentThread());
+        PooledFiber fiber = of(context.getThread());
+        return fiber != null ? fiber : of(context.getFiberCurrentThread());
     }
 
     private static @Nullable PooledFiber of(RubyThread thread) {
@@ -84,9 +84,9 @@ final class PooledFiber {
         LockSupport.unpark(thread);
     }
 
-    /** As {@link #assign}, for a worker that is running and needs no waking. */
+    /** As {@link #assign}, for a Fiber that is running and needs no waking. */
     void goOnWith(Job next) {
-        next.worker = this;
+        next.fiber = this;
         job = next;
     }
 
@@ -110,7 +110,7 @@ final class PooledFiber {
         return innermost;
     }
 
-    /** The thread that is running, then the worker's own if that is another. */
+    /** The thread that is running, then the Fiber's own if that is another. */
     List<RubyThread> threads() {
         return Stream.of(innermost, own).filter(Objects::nonNull).distinct().toList();
     }
@@ -150,7 +150,7 @@ final class PooledFiber {
         LockSupport.unpark(innermostThread());
     }
 
-    /** How long this worker, which has just parked, keeps its turn; null if it is in a real wait. */
+    /** How long this Fiber, which has just parked, keeps its turn; null if it is in a real wait. */
     @Nullable
     Duration timeToKeepTurn() {
         if (job == null) return null;
@@ -158,7 +158,7 @@ final class PooledFiber {
         if (waitingFor != null) return null;
         RubyThread ruby = innermost;
         Thread parked = innermostThread();
-        // A worker that is still starting up has run no script yet.
+        // A Fiber that is still starting up has run no script yet.
         if (ruby == null || parked == null) return null;
         ThreadContext context = ruby.getContext();
         if (context == null || ruby.stop_p(context).isTrue()) return null;
@@ -169,7 +169,7 @@ final class PooledFiber {
     }
 
     /** Resumes a script's own Fiber, which another request of this runtime may have created. */
-    IRubyObject resume(ThreadContext context, ThreadFiber fiber, RubyThread inner, IRubyObject[] values) {
+    IRubyObject resume(ThreadContext context, ThreadFiber nested, RubyThread inner, IRubyObject[] values) {
         RubyThread caller = context.getThread();
         RubyThread ownParent = caller.getFiberCurrentThread();
         RubyThread itsParent = inner.getFiberCurrentThread();
@@ -182,9 +182,9 @@ final class PooledFiber {
         innermost = inner;
         if (state != null) state.resuming(inner);
         try {
-            return fiber.resume(context, values);
+            return nested.resume(context, values);
         } finally {
-            if (state != null) state.resumed(fiber, inner);
+            if (state != null) state.resumed(nested, inner);
             innermost = caller;
             resumedCreator = formerCreator;
             caller.setFiberCurrentThread(ownParent);

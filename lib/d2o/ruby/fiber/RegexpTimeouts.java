@@ -10,20 +10,20 @@ import org.jruby.RubyThread;
 
 /** Stops the matches that samples find running for longer than their limit. Confined to the watchdog's thread. */
 final class RegexpTimeouts {
-    private static final class Sighting {
+    private static final class RunningMatch {
         /** The earliest time at which the match can have begun, so that none outlasts its limit. */
         final long since;
 
         boolean reported;
 
-        Sighting(long since) {
+        RunningMatch(long since) {
             this.since = since;
         }
     }
 
     private final ErrorLog log;
-    private Map<RegexpMatch, Sighting> before = Map.of();
-    private Map<RegexpMatch, Sighting> seen = new HashMap<>();
+    private Map<RegexpMatch, RunningMatch> before = Map.of();
+    private Map<RegexpMatch, RunningMatch> seen = new HashMap<>();
     private long previousRound;
     private long round;
 
@@ -41,14 +41,14 @@ final class RegexpTimeouts {
     void observe(Job job, RubyThread thread) {
         RegexpMatch match = RegexpMatch.in(thread);
         if (match == null) return;
-        Sighting sighting = before.get(match);
-        seen.put(match, sighting == null ? new Sighting(previousRound) : sighting);
+        RunningMatch running = before.get(match);
+        seen.put(match, running == null ? new RunningMatch(previousRound) : running);
         // One sample says nothing of a match's length.
-        if (sighting == null) return;
+        if (running == null) return;
         Duration limit = match.limit();
-        if (!sighting.reported) {
-            if (round - sighting.since < limit.toNanos()) return;
-            sighting.reported = true;
+        if (!running.reported) {
+            if (round - running.since < limit.toNanos()) return;
+            running.reported = true;
             log.log(Backtraces.format(
                     Backtraces.frames(thread),
                     "%s: a Regexp match was stopped after %s s; Regexp.timeout = SECONDS changes that limit"

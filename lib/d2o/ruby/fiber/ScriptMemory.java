@@ -50,7 +50,7 @@ public final class ScriptMemory {
 
     /** Called before a request's script. Raises {@code H2O::Overloaded} if the heap is short and stays so. */
     public static void admit(ThreadContext context, Job request) {
-        if (!isBusy(request.share()) || hasRoom()) return;
+        if (!isBusy(request.quota()) || hasRoom()) return;
         try {
             if (WAITING.incrementAndGet() > MAX_WAITING
                     || !MemoryAccount.tryForAWhile(context, ScriptMemory::hasRoom)) {

@@ -18,7 +18,7 @@ final class TimeSlicer {
 
     private final ScheduledExecutorService thread;
 
-    /** The turn in which each worker was computing at the last sample of its pool. */
+    /** The turn in which each Fiber was computing at the last sample of its pool. */
     private final Map<FiberPool, Map<PooledFiber, Integer>> samples = new HashMap<>();
 
     private final Map<PooledFiber, LongTurn> longTurns = new HashMap<>();
@@ -32,21 +32,21 @@ final class TimeSlicer {
     void sample(FiberPool pool, Collection<PooledFiber> computing) {
         Map<PooledFiber, Integer> before = samples.getOrDefault(pool, Map.of());
         Map<PooledFiber, Integer> now = new HashMap<>();
-        for (PooledFiber worker : computing) {
-            Integer turn = worker.turns();
-            now.put(worker, turn);
-            if (turn.equals(before.get(worker))) longTurns.computeIfAbsent(worker, LongTurn::new);
+        for (PooledFiber fiber : computing) {
+            Integer turn = fiber.turns();
+            now.put(fiber, turn);
+            if (turn.equals(before.get(fiber))) longTurns.computeIfAbsent(fiber, LongTurn::new);
         }
         if (now.isEmpty()) samples.remove(pool);
         else samples.put(pool, now);
         if (!slicing) endSlice();
     }
 
-    /** Those of the pool's workers that have more to compute, and are letting others run. */
+    /** Those of the pool's Fibers that have more to compute, and are letting others run. */
     List<PooledFiber> paused(FiberPool pool) {
         List<PooledFiber> paused = new ArrayList<>();
-        longTurns.forEach((worker, turn) -> {
-            if (turn.paused && worker.pool().equals(pool)) paused.add(worker);
+        longTurns.forEach((fiber, turn) -> {
+            if (turn.paused && fiber.pool().equals(pool)) paused.add(fiber);
         });
         return paused;
     }
@@ -68,30 +68,30 @@ final class TimeSlicer {
     }
 
     private static final class LongTurn {
-        private final PooledFiber worker;
+        private final PooledFiber fiber;
         private final int number;
         volatile boolean paused;
 
-        LongTurn(PooledFiber worker) {
-            this.worker = worker;
-            this.number = worker.turns();
+        LongTurn(PooledFiber fiber) {
+            this.fiber = fiber;
+            this.number = fiber.turns();
         }
 
         /** Returns false once the turn is over. */
         boolean requestPause() {
             if (paused) return true;
-            boolean goesOn = worker.turns() == number && worker.pool().isComputing(worker);
-            if (goesOn) Checkpoints.request(worker, this::pause);
-            else Checkpoints.withdraw(worker);
+            boolean goesOn = fiber.turns() == number && fiber.pool().isComputing(fiber);
+            if (goesOn) Checkpoints.request(fiber, this::pause);
+            else Checkpoints.withdraw(fiber);
             return goesOn || paused;
         }
 
         /** Runs on the Fiber. */
         private void pause() {
-            if (worker.turns() != number) return;
+            if (fiber.turns() != number) return;
             paused = true;
             try {
-                worker.pool().pause(worker);
+                fiber.pool().pause(fiber);
             } finally {
                 paused = false;
             }

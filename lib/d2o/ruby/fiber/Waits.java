@@ -49,7 +49,7 @@ public final class Waits {
         long nanos = duration == null ? FOREVER : duration.toNanos();
         Parking parking = new Parking();
         around(context, "sleep", () -> {
-            for (long left = nanos; left > 0 && !parking.disturbed; left = nanos - (System.nanoTime() - start)) {
+            for (long left = nanos; left > 0 && !parking.woken; left = nanos - (System.nanoTime() - start)) {
                 raiseIfClientLeft(context);
                 parking.park(context, duration == null ? FOREVER : left);
             }
@@ -59,17 +59,17 @@ public final class Waits {
 
     /** Runs a call that waits in some other way, as a wait of ours: it gives up the turn and shows on the status page. */
     public static <T> T around(ThreadContext context, String what, Supplier<T> waiting) {
-        PooledFiber worker = PooledFiber.current(context);
-        if (worker == null || worker.isInWait()) return waiting.get();
-        Scheduler scheduler = worker.pool().scheduler();
-        worker.setWaitingFor(what);
-        if (!worker.atomic) scheduler.leave(worker);
+        PooledFiber fiber = PooledFiber.current(context);
+        if (fiber == null || fiber.isInWait()) return waiting.get();
+        Scheduler scheduler = fiber.pool().scheduler();
+        fiber.setWaitingFor(what);
+        if (!fiber.atomic) scheduler.leave(fiber);
         try {
             return waiting.get();
         } finally {
-            scheduler.enter(worker);
-            worker.countTurn();
-            worker.setWaitingFor(null);
+            scheduler.enter(fiber);
+            fiber.countTurn();
+            fiber.setWaitingFor(null);
         }
     }
 
@@ -79,35 +79,35 @@ public final class Waits {
      * @param parking returns early when its thread is unparked
      */
     public static void parkAsStock(ThreadContext context, String what, Runnable parking) {
-        PooledFiber worker = PooledFiber.current(context);
-        if (worker != null) worker.waitsAsStock = true;
+        PooledFiber fiber = PooledFiber.current(context);
+        if (fiber != null) fiber.waitsAsStock = true;
         try {
             around(context, what, () -> {
                 new Parking().park(context, parking);
                 return context.nil;
             });
         } finally {
-            if (worker != null) worker.waitsAsStock = false;
+            if (fiber != null) fiber.waitsAsStock = false;
         }
     }
 
     /** Keeps the runtime's other Fibers out while {@code work} waits. The loop goes on with I/O. */
     public static <T> T atomically(ThreadContext context, Supplier<T> work) {
-        PooledFiber worker = PooledFiber.current(context);
-        if (worker == null || worker.atomic) return work.get();
-        worker.atomic = true;
+        PooledFiber fiber = PooledFiber.current(context);
+        if (fiber == null || fiber.atomic) return work.get();
+        fiber.atomic = true;
         try {
             return work.get();
         } finally {
-            worker.atomic = false;
+            fiber.atomic = false;
         }
     }
 
     /** Lets the Fiber that {@code wake} wakes run up to its next wait before the caller goes on. */
     public static void handOver(ThreadContext context, Runnable wake) {
-        PooledFiber worker = PooledFiber.current(context);
-        if (worker == null) wake.run();
-        else worker.pool().scheduler().handOver(worker, wake);
+        PooledFiber fiber = PooledFiber.current(context);
+        if (fiber == null) wake.run();
+        else fiber.pool().scheduler().handOver(fiber, wake);
     }
 
     /** Raises {@code H2O::ClientLeft}, and counts the script as told. */
@@ -151,7 +151,7 @@ public final class Waits {
     /** Parks in a way that JRuby can interrupt. */
     private static final class Parking implements RubyThread.Task<Runnable, Runnable> {
         final Thread thread = Thread.currentThread();
-        volatile boolean disturbed;
+        volatile boolean woken;
 
         void park(ThreadContext context, long nanos) {
             park(context, nanos == FOREVER ? () -> LockSupport.park(this) : () -> LockSupport.parkNanos(this, nanos));
@@ -174,7 +174,7 @@ public final class Waits {
 
         @Override
         public void wakeup(RubyThread ruby, Runnable parking) {
-            disturbed = true;
+            woken = true;
             LockSupport.unpark(thread);
         }
     }

@@ -43,7 +43,7 @@ public final class Watchdog implements AutoCloseable {
     private final ScheduledExecutorService thread = Executors.newSingleThreadScheduledExecutor(
             Thread.ofPlatform().name("d2o-watchdog").daemon().factory());
     private final Set<FiberPool> pools = ConcurrentHashMap.newKeySet();
-    private final Map<Thread, OffloadTimeout> leases = new ConcurrentHashMap<>();
+    private final Map<Thread, OffloadTimeout> offloadTimeouts = new ConcurrentHashMap<>();
     private final List<TimedOutJob> timedOut = new ArrayList<>();
     private Map<Job, ComputeTime> computeTimes = Map.of();
     private final TimeSlicer slicer = new TimeSlicer(thread);
@@ -91,15 +91,15 @@ public final class Watchdog implements AutoCloseable {
     }
 
     private void raiseClientLeft(Job job) {
-        PooledFiber worker = job.worker;
-        if (worker == null || job.isFinished()) return;
-        if (job.fibers().scheduler().isInLongTurn() && job.fibers().isComputing(worker)) {
+        PooledFiber fiber = job.fiber;
+        if (fiber == null || job.isFinished()) return;
+        if (job.fibers().scheduler().isInLongTurn() && job.fibers().isComputing(fiber)) {
             // It is between two waits, where its code must not be cut short.
             thread.schedule(() -> raiseClientLeft(job), LOOP_SAMPLES.toMillis(), MILLISECONDS);
             return;
         }
-        RubyThread target = worker.innermost();
-        if (target == null || !job.disturb() || !job.takeClientLeft()) return;
+        RubyThread target = fiber.innermost();
+        if (target == null || !job.claimForInterrupt() || !job.takeClientLeft()) return;
         target.raise(RubyErrors.unraised(contextFor(job), "H2O::ClientLeft", RubyErrors.CLIENT_LEFT));
     }
 
@@ -114,19 +114,19 @@ public final class Watchdog implements AutoCloseable {
         if (match != null) match.stop();
     }
 
-    /** Stops {@code holder}, and fails {@code result}, unless the lease is closed within the job's timeout. */
-    OffloadTimeout lease(Job job, RubyThread holder, CompletableFuture<?> result) {
+    /** Stops {@code holder}, and fails {@code result}, unless the limit is closed within the job's timeout. */
+    OffloadTimeout limitOffload(Job job, RubyThread holder, CompletableFuture<?> result) {
         Thread carrier = Thread.currentThread();
-        OffloadTimeout lease =
-                new OffloadTimeout(job, holder, result, clock + TICK.toNanos(), () -> leases.remove(carrier));
-        leases.put(carrier, lease);
-        return lease;
+        OffloadTimeout limit =
+                new OffloadTimeout(job, holder, result, clock + TICK.toNanos(), () -> offloadTimeouts.remove(carrier));
+        offloadTimeouts.put(carrier, limit);
+        return limit;
     }
 
     private void sampleLoops() {
         for (FiberPool pool : pools) {
             if (pool.scheduler().holdsLoop())
-                slicer.sample(pool, pool.scheduler().computing(pool.workers()));
+                slicer.sample(pool, pool.scheduler().computing(pool.pooledFibers()));
         }
     }
 
@@ -141,35 +141,35 @@ public final class Watchdog implements AutoCloseable {
             slicer.keepOnly(pools);
             Map<Job, ComputeTime> seen = new HashMap<>();
             for (FiberPool pool : pools) {
-                List<PooledFiber> computing = pool.scheduler().computing(pool.workers());
-                slicer.paused(pool).forEach(worker -> observe(worker, 0, seen));
-                computing.forEach(worker -> observe(worker, elapsed, seen));
+                List<PooledFiber> computing = pool.scheduler().computing(pool.pooledFibers());
+                slicer.paused(pool).forEach(fiber -> observe(fiber, 0, seen));
+                computing.forEach(fiber -> observe(fiber, elapsed, seen));
                 if (!pool.scheduler().holdsLoop()) slicer.sample(pool, computing);
                 pool.retireIdle();
             }
             computeTimes = seen;
             timedOut.removeIf(TimedOutJob::isDoneAfterAnotherTry);
-            leases.values().forEach(lease -> lease.enforce(time, regexps, log));
+            offloadTimeouts.values().forEach(limit -> limit.enforce(time, regexps, log));
         } catch (RuntimeException e) {
             log.log("the Ruby watchdog failed a round: " + e);
         }
     }
 
     /** @param computed the nanoseconds that this sample counts for */
-    private void observe(PooledFiber worker, long computed, Map<Job, ComputeTime> seen) {
-        Job job = worker.job();
+    private void observe(PooledFiber fiber, long computed, Map<Job, ComputeTime> seen) {
+        Job job = fiber.job();
         if (job == null || job.hasTimedOut() || seen.containsKey(job)) return;
-        RubyThread running = worker.innermost();
+        RubyThread running = fiber.innermost();
         if (running != null) regexps.observe(job, running);
         ComputeTime time = computeTimes.get(job);
-        if (time == null || time.turn != worker.turns()) time = new ComputeTime(worker.turns());
+        if (time == null || time.turn != fiber.turns()) time = new ComputeTime(fiber.turns());
         else time.nanos += computed;
         seen.put(job, time);
         Duration length = Duration.ofNanos(time.nanos);
         if (length.compareTo(job.timeout()) >= 0) {
             String reason = "stopped after computing for " + job.timeoutText() + " s without a wait (ruby.timeout)";
             job.timeOut(Failure.server(503, "Service Unavailable", Backtraces.format(job.frames(), reason)));
-            timedOut.add(new TimedOutJob(job, worker));
+            timedOut.add(new TimedOutJob(job, fiber));
         } else if (!time.reported && length.compareTo(WORTH_A_REPORT) >= 0) {
             time.reported = true;
             if (job.shouldBeQuick() && job.fibers().scheduler().holdsLoop()) {
@@ -200,19 +200,19 @@ public final class Watchdog implements AutoCloseable {
     /** A job that has timed out, until it has finished. */
     private final class TimedOutJob {
         private final Job job;
-        private final PooledFiber worker;
+        private final PooledFiber fiber;
         private int tries;
 
-        TimedOutJob(Job job, PooledFiber worker) {
+        TimedOutJob(Job job, PooledFiber fiber) {
             this.job = job;
-            this.worker = worker;
+            this.fiber = fiber;
         }
 
         boolean isDoneAfterAnotherTry() {
-            RubyThread target = worker.innermost();
-            boolean done = target == null || !job.disturb();
+            RubyThread target = fiber.innermost();
+            boolean done = target == null || !job.claimForInterrupt();
             if (job.fibers().scheduler().holdsLoop() && tries >= TICKS_UNTIL_STUCK) {
-                boolean holding = !done && job.fibers().isComputing(worker) && worker.isRunnable();
+                boolean holding = !done && job.fibers().isComputing(fiber) && fiber.isRunnable();
                 if (holding && !job.loop().isStuck())
                     report(job, "cannot be stopped; its event loop gets no new connections");
                 job.loop().setStuck(holding);

@@ -32,14 +32,14 @@ public final class RackCall extends Job {
             IRubyObject object,
             Duration timeout,
             CallSite site,
-            HandlerQuota share) {
+            HandlerQuota quota) {
         public App(FiberPool fibers, RackBridge bridge, IRubyObject object, Duration timeout) {
-            this(fibers, bridge, object, timeout, MethodIndex.getFunctionalCallSite("call"), fibers.newShare());
+            this(fibers, bridge, object, timeout, MethodIndex.getFunctionalCallSite("call"), fibers.newQuota());
         }
 
         /** Another app that counts as part of this one. */
         public App withObject(IRubyObject other) {
-            return new App(fibers, bridge, other, timeout, MethodIndex.getFunctionalCallSite("call"), share);
+            return new App(fibers, bridge, other, timeout, MethodIndex.getFunctionalCallSite("call"), quota);
         }
 
         /** Called on the exchange's loop. */
@@ -126,8 +126,8 @@ public final class RackCall extends Job {
     }
 
     @Override
-    public HandlerQuota share() {
-        return app.share();
+    public HandlerQuota quota() {
+        return app.quota();
     }
 
     @Override

@@ -273,7 +273,7 @@ public final class Interpreters implements Service, StatusReporter, Collector {
 
     /** As {@link #boot(Loop)}, for a runtime that is somebody else's to tear down. The caller closes the result. */
     public FiberPool adopt(Ruby runtime, Loop home) {
-        Interpreter interpreter = equip(runtime, Concurrency.TAKING_TURNS, home);
+        Interpreter interpreter = defineApi(runtime, Concurrency.TAKING_TURNS, home);
         booted.remove(interpreter);
         return interpreter.fibers();
     }
@@ -284,10 +284,10 @@ public final class Interpreters implements Service, StatusReporter, Collector {
         global.get(LoadedConfig.ENVIRONMENT)
                 .forEach((name, value) -> runtime.getENV().fastASet(runtime.newString(name), runtime.newString(value)));
         if (concurrency == Concurrency.TAKING_TURNS) MixedEncodings.allowIn(runtime);
-        return equip(runtime, concurrency, home);
+        return defineApi(runtime, concurrency, home);
     }
 
-    private Interpreter equip(Ruby runtime, Concurrency concurrency, Loop home) {
+    private Interpreter defineApi(Ruby runtime, Concurrency concurrency, Loop home) {
         ThreadContext context = runtime.getCurrentContext();
         boolean takingTurns = concurrency == Concurrency.TAKING_TURNS;
         int limit = RubyDirectives.maxFibers(

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A write that would cut into another's exchange is refused before it sends a byte, and the socket stays sound. But
  * a task that reads may be a listener, beside which others are meant to write. Such a write goes through, and its Fiber
- * is refused only if it then reads. That leaves an answer which nobody will take, so the socket is spoiled.
+ * is refused only if it then reads. That leaves an answer which nobody will take, so the socket is out of step.
  *
  * <p>Threads are not checked: they share sockets at their own risk, as in any Ruby.
  */
@@ -42,7 +42,7 @@ final class SharedSocketGuard {
     private final BooleanSupplier hasInput;
 
     /** Those who have written and read nothing since, and whether each cut in on someone else. */
-    private final Map<Job, Boolean> askers = new HashMap<>();
+    private final Map<Job, Boolean> awaitingAnswer = new HashMap<>();
 
     /** Who is inside a read. */
     private @Nullable Job reader;
@@ -53,7 +53,7 @@ final class SharedSocketGuard {
     private @Nullable Job owner;
 
     private boolean ownerGaveUp;
-    private boolean spoiled;
+    private boolean outOfStep;
 
     SharedSocketGuard(boolean checked, BooleanSupplier hasInput) {
         this.checked = checked;
@@ -64,12 +64,12 @@ final class SharedSocketGuard {
     synchronized void beforeWrite(ThreadContext context, boolean leftOver) {
         Job job = checked ? Job.current(context) : null;
         if (job == null) return;
-        if (spoiled) throw refusal(context, OUT_OF_STEP);
+        if (outOfStep) throw refusal(context, OUT_OF_STEP);
         boolean guarded = holdsLock(context);
         boolean cutsIn = cutsInOnOwner(context, job, guarded, leftOver);
-        askers.entrySet().removeIf(asker -> !asker.getKey().equals(job) && expectsNothing(asker, guarded));
-        askers.remove(job);
-        askers.put(job, cutsIn || !askers.isEmpty());
+        awaitingAnswer.entrySet().removeIf(writer -> !writer.getKey().equals(job) && expectsNothing(writer, guarded));
+        awaitingAnswer.remove(job);
+        awaitingAnswer.put(job, cutsIn || !awaitingAnswer.isEmpty());
     }
 
     synchronized void writeInterrupted(ThreadContext context) {
@@ -83,12 +83,12 @@ final class SharedSocketGuard {
         if (job == null) return outcome -> ended(null, outcome, false);
         if (job.equals(reader)) return outcome -> ended(job, outcome, false);
         boolean listener = job.isTask() && job.equals(lastReader);
-        boolean asked = askers.containsKey(job);
-        if (reader != null || (askers.getOrDefault(job, false) && !listener)) {
-            spoiled |= asked;
+        boolean asked = awaitingAnswer.containsKey(job);
+        if (reader != null || (awaitingAnswer.getOrDefault(job, false) && !listener)) {
+            outOfStep |= asked;
             throw refusal(context, IN_USE);
         }
-        if (spoiled && !asked && !job.equals(owner) && !listener) throw refusal(context, OUT_OF_STEP);
+        if (outOfStep && !asked && !job.equals(owner) && !listener) throw refusal(context, OUT_OF_STEP);
         if (asked) owner = job;
         reader = job;
         lastReader = job;
@@ -100,12 +100,12 @@ final class SharedSocketGuard {
         boolean owns = job != null && job.equals(owner);
         switch (outcome) {
             case ANSWERED -> {
-                askers.entrySet().removeIf(asker -> asker.getKey().equals(job) || !asker.getValue());
+                awaitingAnswer.entrySet().removeIf(writer -> writer.getKey().equals(job) || !writer.getValue());
                 ownerGaveUp = false;
                 if (!owns) owner = null;
             }
             // After part of an answer, a time-out is also how a client finds the end of it.
-            case TIMED_OUT -> ownerGaveUp |= owns && askers.containsKey(job);
+            case TIMED_OUT -> ownerGaveUp |= owns && awaitingAnswer.containsKey(job);
             case INTERRUPTED -> ownerGaveUp |= owns;
             case NOTHING_YET -> {}
         }
@@ -123,8 +123,8 @@ final class SharedSocketGuard {
     }
 
     /** One who wrote, and then ended or passed on the lock, wanted no answer: unless one has come. */
-    private boolean expectsNothing(Map.Entry<Job, Boolean> asker, boolean guarded) {
-        return (guarded || asker.getKey().isFinished()) && (asker.getValue() || !hasInput.getAsBoolean());
+    private boolean expectsNothing(Map.Entry<Job, Boolean> writer, boolean guarded) {
+        return (guarded || writer.getKey().isFinished()) && (writer.getValue() || !hasInput.getAsBoolean());
     }
 
     private static boolean holdsLock(ThreadContext context) {

@@ -23,7 +23,7 @@ final class Task extends Job {
     private final RubyProc block;
     private final Job root;
     private final Matches matches;
-    private final HandlerQuota share;
+    private final HandlerQuota quota;
     private final @Nullable Exchange exchange;
 
     Task(FiberPool fibers, @Nullable Job parent, RubyProc block, Matches matches) {
@@ -36,7 +36,7 @@ final class Task extends Job {
         this.block = block;
         this.root = parent == null ? this : parent.root();
         this.matches = matches;
-        this.share = parent == null ? super.share() : parent.share();
+        this.quota = parent == null ? super.quota() : parent.quota();
         this.exchange = parent == null ? null : parent.exchange();
         if (parent == null) return;
         sharePendingCallsOf(parent);
@@ -61,8 +61,8 @@ final class Task extends Job {
     }
 
     @Override
-    public HandlerQuota share() {
-        return share;
+    public HandlerQuota quota() {
+        return quota;
     }
 
     @Override

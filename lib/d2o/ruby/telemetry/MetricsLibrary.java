@@ -60,7 +60,7 @@ public final class MetricsLibrary {
                         metric,
                         new Buckets(
                                 list(args[4], bound -> bound.convertToFloat().getValue())))
-                : new Family<>(metric, Value.FACTORY);
+                : new Family<>(metric, SeriesValue.FACTORY);
         Platform platform = FiberPool.of(context).home().platform();
         var declared =
                 (ScriptMetrics) requireNonNull(context.runtime.getObject().getInternalVariable(KEY));

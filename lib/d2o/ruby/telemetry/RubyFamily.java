@@ -32,13 +32,13 @@ public final class RubyFamily extends RubyObject {
 
     @JRubyMethod
     public IRubyObject add(ThreadContext context, IRubyObject labels, IRubyObject change) {
-        ((Value) series(labels)).add(change.convertToFloat().getValue());
+        ((SeriesValue) series(labels)).add(change.convertToFloat().getValue());
         return context.nil;
     }
 
     @JRubyMethod
     public IRubyObject set(ThreadContext context, IRubyObject labels, IRubyObject value) {
-        ((Value) series(labels)).set(value.convertToFloat().getValue());
+        ((SeriesValue) series(labels)).set(value.convertToFloat().getValue());
         return context.nil;
     }
 
@@ -50,7 +50,7 @@ public final class RubyFamily extends RubyObject {
 
     @JRubyMethod
     public IRubyObject value(ThreadContext context, IRubyObject labels) {
-        return asFloat(context, family.find(texts(labels)) instanceof Value value ? value.doubleValue() : 0);
+        return asFloat(context, family.find(texts(labels)) instanceof SeriesValue value ? value.doubleValue() : 0);
     }
 
     /** A script may well use a client's text as a label. That must neither fill the heap nor fail its requests. */

@@ -9,7 +9,7 @@ import d2o.metrics.Counters;
 import d2o.protocol.Protocols;
 import d2o.server.listen.ListenOptions;
 import d2o.server.listen.ListenerConfig.HostGroup;
-import d2o.tls.Negotiated;
+import d2o.tls.HandshakeOutcome;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
@@ -142,7 +142,7 @@ final class ConnectionSetup extends TrackedConnection {
                 context.close();
                 return;
             }
-            Connection.Tls tls = Negotiated.by(context.pipeline().get(SslHandler.class), beganAtMillis);
+            Connection.Tls tls = HandshakeOutcome.by(context.pipeline().get(SslHandler.class), beganAtMillis);
             count(tls);
             serve(tls);
             context.pipeline().remove(this);

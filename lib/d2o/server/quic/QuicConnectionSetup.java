@@ -12,7 +12,7 @@ import d2o.protocol.wire.Peer;
 import d2o.server.connection.AddressLimit;
 import d2o.server.connection.ConnectionRouting;
 import d2o.server.connection.TrackedConnection;
-import d2o.tls.Negotiated;
+import d2o.tls.HandshakeOutcome;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
@@ -105,7 +105,7 @@ final class QuicConnectionSetup extends TrackedConnection {
         handshake.trySuccess(true);
         if (!onAddressValidated()) return;
         SSLEngine engine = requireNonNull(channel.sslEngine());
-        Connection.Tls tls = Negotiated.byQuic(engine, Quiche.isResumed(engine), serverName);
+        Connection.Tls tls = HandshakeOutcome.byQuic(engine, Quiche.isResumed(engine), serverName);
         count(tls.resumed() ? "quic.handshake.resume" : "quic.handshake.full");
         Connection connection = new Connection(
                 id,

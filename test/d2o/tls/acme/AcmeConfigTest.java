@@ -22,15 +22,15 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** What needs no authority. */
 class AcmeConfigTest {
     @AutoClose
-    private final AcmeFixture rig = new AcmeFixture();
+    private final AcmeFixture fixture = new AcmeFixture();
 
     @Test
     void checkingContactsNobodyAndWritesNothing() {
         try (var authority = MockBackend.answering("")) {
-            String yaml = rig.config("60", "one.test").replace(":" + rig.authorityPort, ":" + authority.port());
+            String yaml = fixture.config("60", "one.test").replace(":" + fixture.authorityPort, ":" + authority.port());
             assertThat(check(yaml)).isEmpty();
             assertThat(authority.connections()).isZero();
-            assertThat(rig.storage).doesNotExist();
+            assertThat(fixture.storage).doesNotExist();
         }
     }
 
@@ -46,16 +46,17 @@ class AcmeConfigTest {
             ssl: {}              | ssl: {key-file: k}  | the attribute "certificate-file" is missing
             """)
     void aMistakeIsNamed(String right, String wrong, String message) {
-        String yaml = rig.config("60", "one.test").replace(right, wrong == null ? "" : wrong);
+        String yaml = fixture.config("60", "one.test").replace(right, wrong == null ? "" : wrong);
         assertThatThrownBy(() -> check(yaml)).hasMessageContaining(message);
     }
 
     @Test
     void whatHasNoEffectGetsANotice() {
-        String yaml = rig.config("60", "one.test", "*.one.test", "127.0.0.1").replace("acme: {", "acme: {loader: x, ");
+        String yaml =
+                fixture.config("60", "one.test", "*.one.test", "127.0.0.1").replace("acme: {", "acme: {loader: x, ");
         assertThat(String.join("\n", check(yaml)))
                 .contains("loader is ignored", "no certificate for \"*.one.test\"", "no certificate for \"127.0.0.1\"");
-        assertThat(check(rig.config("60", "one.test").replace(", ssl: {}", "")))
+        assertThat(check(fixture.config("60", "one.test").replace(", ssl: {}", "")))
                 .singleElement()
                 .asString()
                 .contains("acme has nothing to do");
@@ -68,20 +69,20 @@ class AcmeConfigTest {
                   own.test:
                     listen: {host: 127.0.0.1, port: %d, ssl: {certificate-file: %s, key-file: %s}}
                     paths: {/: {}}
-                """.formatted(rig.tlsPort, files.certificate(), files.key());
-        try (var server = TestServer.withConfig(rig.config("0.05", "one.test") + own)) {
+                """.formatted(fixture.tlsPort, files.certificate(), files.key());
+        try (var server = TestServer.withConfig(fixture.config("0.05", "one.test") + own)) {
             server.awaitLog("trying again in 0.1s");
             assertThat(server.errorLog()).doesNotContain("own.test");
-            assertThat(rig.served("own.test").getSubjectX500Principal().getName())
+            assertThat(fixture.served("own.test").getSubjectX500Principal().getName())
                     .isEqualTo("CN=localhost");
         }
     }
 
     @Test
     void aReloadDoesNotCutAPauseShort() {
-        try (var server = TestServer.withConfig(rig.config("600", "one.test"))) {
+        try (var server = TestServer.withConfig(fixture.config("600", "one.test"))) {
             server.awaitLog("trying again in 10m");
-            server.reloadWithConfig(rig.config("600", "one.test", "two.test"));
+            server.reloadWithConfig(fixture.config("600", "one.test", "two.test"));
             server.awaitLog("certificate for two.test");
             assertThat(server.errorLog()).containsOnlyOnce("certificate for one.test");
         }
@@ -90,8 +91,8 @@ class AcmeConfigTest {
     @Test
     void aDirectoryThatIsNotTrustedIsNotUsed() {
         try (var impostor = TestServer.withPaths("/: {}");
-                var server = TestServer.withConfig(rig.config("60", "one.test")
-                        .replace(":" + rig.authorityPort, ":" + impostor.tlsPort())
+                var server = TestServer.withConfig(fixture.config("60", "one.test")
+                        .replace(":" + fixture.authorityPort, ":" + impostor.tlsPort())
                         .replaceFirst("ca-file: [^,]+, ", ""))) {
             server.awaitLog("unable to find valid certification path");
         }
@@ -107,8 +108,8 @@ class AcmeConfigTest {
                     ->(env) { [429, headers, ['{"type":"urn:ietf:params:acme:error:rateLimited","detail":"enough"}']] }
                 """.formatted(retryAfter);
         try (var authority = TestServer.withPaths(problem);
-                var server = TestServer.withConfig(
-                        rig.config("1", "one.test").replace(":" + rig.authorityPort, ":" + authority.tlsPort()))) {
+                var server = TestServer.withConfig(fixture.config("1", "one.test")
+                        .replace(":" + fixture.authorityPort, ":" + authority.tlsPort()))) {
             server.awaitLog("one.test: enough; trying again in " + pause);
         }
     }

@@ -27,30 +27,31 @@ import org.junit.jupiter.api.Test;
 /** Orders from a real authority. */
 class AcmeTest {
     @AutoClose
-    private final AcmeFixture rig = new AcmeFixture();
+    private final AcmeFixture fixture = new AcmeFixture();
 
     @Test
     void servesWhileTheAuthorityIsAwayThenGetsACertificateForEachName() throws Exception {
-        try (var server = TestServer.withConfig(rig.config("0.1", "one.test", "two.test", "*.wild.test"))) {
+        try (var server = TestServer.withConfig(fixture.config("0.1", "one.test", "two.test", "*.wild.test"))) {
             server.awaitLog("cannot obtain the certificate for one.test: cannot reach https://127.0.0.1:");
             assertThat(server.get(HTTP1, "/").status()).isEqualTo(302);
-            assertThat(isPlaceholder(rig.served("one.test"))).isTrue();
+            assertThat(isPlaceholder(fixture.served("one.test"))).isTrue();
 
-            try (var pebble = rig.startPebble(NINETY_DAYS)) {
+            try (var pebble = fixture.startPebble(NINETY_DAYS)) {
                 server.awaitLog("obtained a certificate for one.test");
                 server.awaitLog("obtained a certificate for two.test");
-                assertThat(rig.verifiedStatus(H2, "one.test", pebble)).isEqualTo(302);
-                assertThat(rig.verifiedStatus(HTTP1_TLS, "two.test", pebble)).isEqualTo(302);
-                assertThat(rig.served("TWO.test")).isEqualTo(rig.served("two.test"));
-                assertThat(rig.served("other.test")).isEqualTo(rig.served("one.test"));
+                assertThat(fixture.verifiedStatus(H2, "one.test", pebble)).isEqualTo(302);
+                assertThat(fixture.verifiedStatus(HTTP1_TLS, "two.test", pebble))
+                        .isEqualTo(302);
+                assertThat(fixture.served("TWO.test")).isEqualTo(fixture.served("two.test"));
+                assertThat(fixture.served("other.test")).isEqualTo(fixture.served("one.test"));
                 assertThat(pebble.accounts()).isEqualTo(1);
                 assertThat(pebble.orders()).isEqualTo(2);
             }
             assertThat(server.get(HTTP1, Challenges.PREFIX + "unknown").status())
                     .isEqualTo(302);
         }
-        String own = rig.stored.getFileName().toString();
-        assertThat(listing(rig.storage))
+        String own = fixture.stored.getFileName().toString();
+        assertThat(listing(fixture.storage))
                 .containsExactly(
                         " rwx------",
                         own + " rwx------",
@@ -59,21 +60,21 @@ class AcmeTest {
                         own + "/certificates/one.test.pem rw-------",
                         own + "/certificates/two.test.pem rw-------",
                         "version rw-------");
-        assertThat(rig.storage.resolve("version")).hasContent("1");
-        assertThat(rig.stored.resolve("account.json")).content().contains("\"kty\":\"EC\"", "\"d\":");
-        assertThat(rig.stored.resolve("certificates/one.test.pem"))
+        assertThat(fixture.storage.resolve("version")).hasContent("1");
+        assertThat(fixture.stored.resolve("account.json")).content().contains("\"kty\":\"EC\"", "\"d\":");
+        assertThat(fixture.stored.resolve("certificates/one.test.pem"))
                 .content()
                 .matches("(?s)-----BEGIN PRIVATE KEY-----.*(-----BEGIN CERTIFICATE-----.*){2}");
     }
 
     @Test
     void renewsLiveAndKeepsTheOldCertificateWhenThatFails() throws Exception {
-        try (var pebble = rig.startPebble(Duration.ofSeconds(3));
-                var server = TestServer.withConfig(rig.config("0.1", "one.test"))) {
+        try (var pebble = fixture.startPebble(Duration.ofSeconds(3));
+                var server = TestServer.withConfig(fixture.config("0.1", "one.test"))) {
             server.awaitLog("obtained a certificate");
-            X509Certificate first = rig.served("one.test");
-            Await.until("the next certificate", () -> !first.equals(rig.served("one.test")));
-            assertThat(rig.served("one.test").getPublicKey()).isNotEqualTo(first.getPublicKey());
+            X509Certificate first = fixture.served("one.test");
+            Await.until("the next certificate", () -> !first.equals(fixture.served("one.test")));
+            assertThat(fixture.served("one.test").getPublicKey()).isNotEqualTo(first.getPublicKey());
             assertThat(pebble.accounts()).isEqualTo(1);
 
             pebble.close();
@@ -81,43 +82,43 @@ class AcmeTest {
             X509Certificate kept = AcmeFixture.firstCertificateIn(Files.readString(storedCertificate()));
             server.awaitLog(
                     "keeping the one that is valid until " + kept.getNotAfter().toInstant());
-            assertThat(rig.served("one.test")).isEqualTo(kept);
+            assertThat(fixture.served("one.test")).isEqualTo(kept);
         }
     }
 
     @Test
     void reloadsOrderOnlyForNewNames() throws Exception {
-        try (var pebble = rig.startPebble(NINETY_DAYS);
-                var server = TestServer.withConfig(rig.config("60", "one.test"))) {
-            server.reloadWithConfig(rig.config("60", "one.test"));
+        try (var pebble = fixture.startPebble(NINETY_DAYS);
+                var server = TestServer.withConfig(fixture.config("60", "one.test"))) {
+            server.reloadWithConfig(fixture.config("60", "one.test"));
             server.awaitLog("obtained a certificate for one.test");
-            X509Certificate first = rig.served("one.test");
+            X509Certificate first = fixture.served("one.test");
             assertThat(isPlaceholder(first)).isFalse();
 
-            server.reloadWithConfig(rig.config("30", "one.test", "two.test"));
-            assertThat(rig.served("one.test")).isEqualTo(first);
+            server.reloadWithConfig(fixture.config("30", "one.test", "two.test"));
+            assertThat(fixture.served("one.test")).isEqualTo(first);
             server.awaitLog("obtained a certificate for two.test");
-            assertThat(rig.verifiedStatus(H2, "two.test", pebble)).isEqualTo(302);
+            assertThat(fixture.verifiedStatus(H2, "two.test", pebble)).isEqualTo(302);
             assertThat(pebble.orders()).isEqualTo(2);
         }
     }
 
     @Test
     void http3GetsTheCertificateOfEachNameToo() {
-        String quic = "listen: {type: quic, host: 127.0.0.1, port: %d, ssl: {}}\n".formatted(rig.tlsPort);
-        try (var pebble = rig.startPebble(NINETY_DAYS);
-                var server = TestServer.withConfig(rig.config("60", "one.test", "two.test") + quic)) {
+        String quic = "listen: {type: quic, host: 127.0.0.1, port: %d, ssl: {}}\n".formatted(fixture.tlsPort);
+        try (var pebble = fixture.startPebble(NINETY_DAYS);
+                var server = TestServer.withConfig(fixture.config("60", "one.test", "two.test") + quic)) {
             for (String name : List.of("one.test", "two.test")) {
                 server.awaitLog("obtained a certificate for " + name);
-                assertThat(rig.verifiedStatus(H3, name, pebble)).isEqualTo(302);
+                assertThat(fixture.verifiedStatus(H3, name, pebble)).isEqualTo(302);
             }
         }
     }
 
     @Test
     void aFailedChallengeIsExplainedAndBackedOffFrom() {
-        try (var _ = new Pebble(rig.authorityPort, Programs.freePort(), NINETY_DAYS);
-                var server = TestServer.withConfig(rig.config("0.1", "one.test"))) {
+        try (var _ = new Pebble(fixture.authorityPort, Programs.freePort(), NINETY_DAYS);
+                var server = TestServer.withConfig(fixture.config("0.1", "one.test"))) {
             server.awaitLog("trying again in 0.4s");
             assertThat(server.errorLog())
                     .containsSubsequence("again in 0.1s", "again in 0.2s", "again in 0.4s")
@@ -148,34 +149,34 @@ class AcmeTest {
                         proxy.reverse.url: https://127.0.0.1:%d/
                         proxy.preserve-host: ON
                 """.formatted(
-                        rig.authorityPort,
+                        fixture.authorityPort,
                         Certificates.localhost().certificate(),
                         Certificates.localhost().key(),
                         behind);
-        try (var pebble = new Pebble(behind, rig.port, NINETY_DAYS);
+        try (var pebble = new Pebble(behind, fixture.port, NINETY_DAYS);
                 var _ = TestServer.withConfig(front);
-                var server = TestServer.withConfig(rig.config("0.01", "one.test"))) {
+                var server = TestServer.withConfig(fixture.config("0.01", "one.test"))) {
             server.awaitLog("obtained a certificate for one.test");
             assertThat(server.errorLog())
                     .containsSubsequence("HTTP 403", "HTTP 502", "HTTP 500")
                     .containsPattern("HTTP 503; trying again in [12]s");
             assertThat(pebble.orders()).isEqualTo(1);
-            assertThat(rig.verifiedStatus(H2, "one.test", pebble)).isEqualTo(302);
+            assertThat(fixture.verifiedStatus(H2, "one.test", pebble)).isEqualTo(302);
         }
     }
 
     @Test
     void aCertificateThatCannotBeWrittenIsServedAndNotOrderedAgain() throws Exception {
         Path obstacle = Files.createDirectories(storedCertificate());
-        Files.writeString(rig.storage.resolve("version"), "1\n");
-        try (var pebble = rig.startPebble(NINETY_DAYS);
-                var server = TestServer.withConfig(StorageTest.AS_WE_ARE + rig.config("0.1", "one.test"))) {
+        Files.writeString(fixture.storage.resolve("version"), "1\n");
+        try (var pebble = fixture.startPebble(NINETY_DAYS);
+                var server = TestServer.withConfig(StorageTest.AS_WE_ARE + fixture.config("0.1", "one.test"))) {
             server.awaitLog("cannot store the certificate for one.test: cannot write " + obstacle);
-            assertThat(rig.verifiedStatus(H2, "one.test", pebble)).isEqualTo(302);
+            assertThat(fixture.verifiedStatus(H2, "one.test", pebble)).isEqualTo(302);
             Files.delete(obstacle);
             server.awaitLog("obtained a certificate");
             assertThat(AcmeFixture.firstCertificateIn(Files.readString(storedCertificate())))
-                    .isEqualTo(rig.served("one.test"));
+                    .isEqualTo(fixture.served("one.test"));
             assertThat(pebble.orders()).isEqualTo(1);
         }
     }
@@ -185,16 +186,16 @@ class AcmeTest {
         Example example = Example.named("acme")
                 .replacing(
                         "https://acme-staging-v02.api.letsencrypt.org/directory",
-                        Pebble.directory(rig.authorityPort) + "\n  ca-file: "
+                        Pebble.directory(fixture.authorityPort) + "\n  ca-file: "
                                 + Certificates.localhost().ca())
-                .replacing("/var/lib/d2o/acme", rig.storage)
+                .replacing("/var/lib/d2o/acme", fixture.storage)
                 .replacing("example.com", "one.test")
-                .replacing("port: 80", "host: 127.0.0.1, port: " + rig.port)
-                .replacing("port: 443", "host: 127.0.0.1, port: " + rig.tlsPort);
-        try (var pebble = rig.startPebble(NINETY_DAYS);
+                .replacing("port: 80", "host: 127.0.0.1, port: " + fixture.port)
+                .replacing("port: 443", "host: 127.0.0.1, port: " + fixture.tlsPort);
+        try (var pebble = fixture.startPebble(NINETY_DAYS);
                 var server = example.start()) {
             server.awaitLog("obtained a certificate for one.test");
-            assertThat(rig.verifiedStatus(H2, "one.test", pebble)).isEqualTo(200);
+            assertThat(fixture.verifiedStatus(H2, "one.test", pebble)).isEqualTo(200);
             assertThat(server.get(HTTP1, "/a").header("location")).isEqualTo("https://one.test/a");
         }
     }
@@ -202,7 +203,7 @@ class AcmeTest {
     /** Started by root, the launcher becomes nobody. */
     @Test
     void worksAsTheServersUserPastAnAccessRuleAndBesideRubysOpenSsl() throws Exception {
-        Path config = rig.folder.write("d2o.conf", rig.config("60") + """
+        Path config = fixture.folder.write("d2o.conf", fixture.config("60") + """
                   one.test:
                     paths:
                       /:
@@ -212,10 +213,10 @@ class AcmeTest {
                           raise "unverified" unless key.verify("SHA256", key.sign("SHA256", "text"), "text")
                           acl { deny }
                 """);
-        try (var pebble = rig.startPebble(NINETY_DAYS);
+        try (var pebble = fixture.startPebble(NINETY_DAYS);
                 var server = Launcher.start("-c", config.toString())) {
             server.awaitOutput("obtained a certificate for one.test");
-            assertThat(rig.verifiedStatus(H2, "one.test", pebble)).isEqualTo(403);
+            assertThat(fixture.verifiedStatus(H2, "one.test", pebble)).isEqualTo(403);
             assertThat(server.output()).doesNotContain("SLF4J", "cannot obtain");
             String user =
                     ProcessHandle.of(server.pid()).orElseThrow().info().user().orElseThrow();
@@ -223,19 +224,19 @@ class AcmeTest {
                     .isEqualTo(user)
                     .isNotEqualTo("root");
 
-            rig.folder.write("d2o.conf", rig.config("30", "one.test", "two.test"));
+            fixture.folder.write("d2o.conf", fixture.config("30", "one.test", "two.test"));
             server.signal("HUP");
             server.awaitOutput("reloaded");
             server.awaitOutput("obtained a certificate for two.test");
-            assertThat(rig.verifiedStatus(H2, "one.test", pebble)).isEqualTo(302);
+            assertThat(fixture.verifiedStatus(H2, "one.test", pebble)).isEqualTo(302);
             assertThat(pebble.orders()).isEqualTo(2);
         }
     }
 
     @Test
     void certbotsWebrootMethodWorks() {
-        Path webroot = rig.folder.path();
-        Path live = rig.folder.resolve("live/one.test");
+        Path webroot = fixture.folder.path();
+        Path live = fixture.folder.resolve("live/one.test");
         String listen = "num-threads: 1\nlisten: {host: 127.0.0.1, port: %d%s}\n";
         String hosts = """
                 hosts:
@@ -246,17 +247,17 @@ class AcmeTest {
                 """.formatted(webroot);
         var certbot = new ProcessBuilder(("certbot certonly -n --agree-tos --register-unsafely-without-email"
                         + " --server %s --config-dir %s --work-dir %2$s --logs-dir %2$s --webroot -w %2$s -d one.test")
-                .formatted(Pebble.directory(rig.authorityPort), webroot)
+                .formatted(Pebble.directory(fixture.authorityPort), webroot)
                 .split(" "));
         certbot.environment()
                 .put("REQUESTS_CA_BUNDLE", Certificates.localhost().ca().toString());
         certbot.environment().put("no_proxy", "*");
         String ssl = ", ssl: {certificate-file: %s/fullchain.pem, key-file: %1$s/privkey.pem}".formatted(live);
-        try (var pebble = rig.startPebble(NINETY_DAYS);
-                var _ = TestServer.withConfig(listen.formatted(rig.port, "") + hosts)) {
+        try (var pebble = fixture.startPebble(NINETY_DAYS);
+                var _ = TestServer.withConfig(listen.formatted(fixture.port, "") + hosts)) {
             Programs.run(certbot).orFail();
-            try (var _ = TestServer.withConfig(listen.formatted(rig.tlsPort, ssl) + hosts)) {
-                assertThat(rig.verifiedStatus(H2, "one.test", pebble)).isEqualTo(302);
+            try (var _ = TestServer.withConfig(listen.formatted(fixture.tlsPort, ssl) + hosts)) {
+                assertThat(fixture.verifiedStatus(H2, "one.test", pebble)).isEqualTo(302);
             }
         }
     }
@@ -266,7 +267,7 @@ class AcmeTest {
     }
 
     private Path storedCertificate() {
-        return rig.stored.resolve("certificates/one.test.pem");
+        return fixture.stored.resolve("certificates/one.test.pem");
     }
 
     private static List<String> listing(Path folder) throws Exception {

@@ -24,24 +24,25 @@ class StorageTest {
     private static final Path VERSION_1 = Launcher.HOME.resolve("test/resources/acme/version-1");
 
     @AutoClose
-    private final AcmeFixture rig = new AcmeFixture();
+    private final AcmeFixture fixture = new AcmeFixture();
 
-    private final Path certificate = rig.stored.resolve("certificates/one.test.pem");
-    private final Path account = rig.stored.resolve("account.json");
+    private final Path certificate = fixture.stored.resolve("certificates/one.test.pem");
+    private final Path account = fixture.stored.resolve("account.json");
 
     @BeforeEach
     void copyTheFolder() throws IOException {
-        Programs.run("cp", "-R", VERSION_1.toString(), rig.storage.toString()).orFail();
-        Files.move(rig.storage.resolve("127.0.0.1_14000_dir"), rig.stored);
+        Programs.run("cp", "-R", VERSION_1.toString(), fixture.storage.toString())
+                .orFail();
+        Files.move(fixture.storage.resolve("127.0.0.1_14000_dir"), fixture.stored);
     }
 
     @Test
     void itsCertificateIsServedAtOnceAndItsAccountOrdersForANewName() throws Exception {
         String key = Files.readString(account);
         var stored = AcmeFixture.firstCertificateIn(Files.readString(certificate));
-        try (var pebble = rig.startPebble(NINETY_DAYS);
+        try (var pebble = fixture.startPebble(NINETY_DAYS);
                 var server = start("one.test", "two.test")) {
-            assertThat(rig.served("one.test")).isEqualTo(stored);
+            assertThat(fixture.served("one.test")).isEqualTo(stored);
             server.awaitLog("obtained a certificate for two.test");
             assertThat(pebble.orders()).isEqualTo(1);
             assertThat(account).hasContent(key);
@@ -51,11 +52,11 @@ class StorageTest {
     @Test
     void aDamagedCertificateIsReportedAndOrderedAgain() throws IOException {
         Files.writeString(certificate, Files.readString(certificate).substring(0, 400));
-        try (var pebble = rig.startPebble(NINETY_DAYS);
+        try (var pebble = fixture.startPebble(NINETY_DAYS);
                 var server = start("one.test")) {
             server.awaitLog("obtained a certificate");
             assertThat(server.errorLog()).contains(certificate + " is cut short");
-            assertThat(rig.verifiedStatus(H2, "one.test", pebble)).isEqualTo(302);
+            assertThat(fixture.verifiedStatus(H2, "one.test", pebble)).isEqualTo(302);
         }
     }
 
@@ -70,19 +71,19 @@ class StorageTest {
 
     @Test
     void anUnknownVersionStopsTheStart() throws IOException {
-        Files.writeString(rig.storage.resolve("version"), "2\n");
+        Files.writeString(fixture.storage.resolve("version"), "2\n");
         assertThatThrownBy(() -> start("one.test")).hasMessageContaining("a layout that this release does not know");
     }
 
     @Test
     void aFolderWithContentIsNeverGivenToAnotherUser() throws IOException {
         assumeTrue(System.getProperty("user.name").equals("root"));
-        assertThatThrownBy(() -> TestServer.withConfig(rig.config("60", "one.test")))
-                .hasMessageContaining(rig.storage + " does not belong to the user \"nobody\"");
-        assertThat(Files.getOwner(rig.storage).getName()).isEqualTo("root");
+        assertThatThrownBy(() -> TestServer.withConfig(fixture.config("60", "one.test")))
+                .hasMessageContaining(fixture.storage + " does not belong to the user \"nobody\"");
+        assertThat(Files.getOwner(fixture.storage).getName()).isEqualTo("root");
     }
 
     private TestServer start(String... names) {
-        return TestServer.withConfig(AS_WE_ARE + rig.config("60", names));
+        return TestServer.withConfig(AS_WE_ARE + fixture.config("60", names));
     }
 }

@@ -30,7 +30,7 @@ import java.util.List;
 import java.util.Map;
 
 /** Gives each request a stream. The uploads of one exchange must fit in a frame, as it never waits for a window. */
-public final class Http2Line implements Line {
+public final class Http2Connection implements CheckedConnection {
     private static final int WINDOW = 1 << 30;
 
     private final Socket socket;
@@ -44,16 +44,16 @@ public final class Http2Line implements Line {
     private int owedToWindow = WINDOW - DEFAULT_WINDOW_SIZE;
 
     private static final class Awaited {
-        final Ask ask;
+        final CheckedRequest request;
         final StringBuilder content = new StringBuilder();
         int status;
 
-        Awaited(Ask ask) {
-            this.ask = ask;
+        Awaited(CheckedRequest request) {
+            this.request = request;
         }
     }
 
-    public Http2Line(int port) throws IOException {
+    public Http2Connection(int port) throws IOException {
         socket = Sockets.connect(port);
         in = new DataInputStream(new BufferedInputStream(socket.getInputStream()));
         out.writeCharSequence("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", ISO_8859_1);
@@ -61,17 +61,17 @@ public final class Http2Line implements Line {
     }
 
     @Override
-    public void exchange(List<Ask> asks) throws IOException {
+    public void exchange(List<CheckedRequest> requests) throws IOException {
         if (owedToWindow > 0) frame(WINDOW_UPDATE, 0, 0, 4).writeInt(owedToWindow);
         owedToWindow = 0;
-        for (Ask ask : asks) awaited.put(request(ask), new Awaited(ask));
+        for (CheckedRequest request : requests) awaited.put(request(request), new Awaited(request));
         flush();
         while (!awaited.isEmpty()) readFrame();
     }
 
     @Override
     public void start(String target) throws IOException {
-        started.add(request(Ask.get(target, "")));
+        started.add(request(CheckedRequest.get(target, "")));
         flush();
     }
 
@@ -87,23 +87,23 @@ public final class Http2Line implements Line {
         socket.close();
     }
 
-    private int request(Ask ask) throws IOException {
+    private int request(CheckedRequest request) throws IOException {
         lastStream += 2;
         var head = new DefaultHttp2Headers(false)
-                .method(ask.method())
+                .method(request.method())
                 .scheme("http")
                 .authority("site")
-                .path(ask.target());
+                .path(request.target());
         ByteBuf block = Unpooled.buffer(64);
         try {
             encoder.encodeHeaders(lastStream, head, block);
         } catch (Http2Exception e) {
             throw new IOException(e);
         }
-        int upload = ask.upload().length();
+        int upload = request.upload().length();
         frame(HEADERS, END_HEADERS | (upload == 0 ? END_STREAM : 0), lastStream, block.readableBytes())
                 .writeBytes(block);
-        if (upload > 0) frame(DATA, END_STREAM, lastStream, upload).writeCharSequence(ask.upload(), ISO_8859_1);
+        if (upload > 0) frame(DATA, END_STREAM, lastStream, upload).writeCharSequence(request.upload(), ISO_8859_1);
         return lastStream;
     }
 
@@ -129,14 +129,14 @@ public final class Http2Line implements Line {
                 if (flags != ACK) frame(SETTINGS, ACK, 0, 0);
             }
             case RST_STREAM -> {
-                if (reply != null) throw new IOException("the server reset " + reply.ask.target());
+                if (reply != null) throw new IOException("the server reset " + reply.request.target());
             }
             case GO_AWAY -> throw new IOException("GOAWAY: " + new String(payload, 8, payload.length - 8, ISO_8859_1));
             default -> {}
         }
         if (reply == null || (flags & END_STREAM) == 0) return;
         awaited.remove(stream);
-        reply.ask.check(reply.status, reply.content.toString());
+        reply.request.check(reply.status, reply.content.toString());
     }
 
     private int status(int stream, byte[] block) throws IOException {

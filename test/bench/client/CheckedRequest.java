@@ -5,9 +5,9 @@ package bench.client;
  *
  * @param upload makes it a POST, unless it is empty
  */
-public record Ask(String target, String upload, String expected) {
-    public static Ask get(String target, String expected) {
-        return new Ask(target, "", expected);
+public record CheckedRequest(String target, String upload, String expected) {
+    public static CheckedRequest get(String target, String expected) {
+        return new CheckedRequest(target, "", expected);
     }
 
     String method() {

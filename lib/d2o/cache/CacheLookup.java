@@ -4,7 +4,7 @@ import static io.netty.handler.codec.http.HttpHeaderNames.AGE;
 import static io.netty.handler.codec.http.HttpHeaderNames.RANGE;
 import static java.util.Objects.requireNonNull;
 
-import d2o.cache.content.Content;
+import d2o.cache.content.CachedContent;
 import d2o.cache.content.StoredContent;
 import d2o.cache.key.CacheKey;
 import d2o.cache.key.CachingRules;
@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * One request's way through the cache: it is answered from the store, waits for a fetch that is under way, or begins
  * one. Confined to its loop.
  */
-final class Lookup implements Fetcher.Call {
+final class CacheLookup implements Fetcher.Call {
     /** A request that has waited this often for a response that did not suit it fetches its own. */
     private static final int MAX_WAITS = 2;
 
@@ -43,7 +43,7 @@ final class Lookup implements Fetcher.Call {
     final Loop loop;
     final Request request;
     final RequestDirectives directives;
-    final CachingRules user;
+    final CachingRules rules;
     final CacheKey key;
     final Fetcher origin;
     final Fetcher.Listener listener;
@@ -53,24 +53,30 @@ final class Lookup implements Fetcher.Call {
     private State state = State.WAITING;
     private @Nullable CacheResult result;
     private @Nullable CacheEntry stale;
-    private @Nullable Fill own;
-    private @Nullable Fill joined;
+    private @Nullable CacheFill own;
+    private @Nullable CacheFill joined;
     private @Nullable Consumer<StoredContent> whenWhole;
     private String reason = "uri-miss";
     private int waits;
     private boolean ownIsJoinable;
     private boolean ownIsWhole;
 
-    Lookup(HttpCache cache, CachingRules user, Fetcher origin, Loop loop, Request request, Fetcher.Listener listener) {
+    CacheLookup(
+            HttpCache cache,
+            CachingRules rules,
+            Fetcher origin,
+            Loop loop,
+            Request request,
+            Fetcher.Listener listener) {
         this.cache = cache;
         this.store = cache.store();
-        this.user = user;
+        this.rules = rules;
         this.origin = origin;
         this.loop = loop;
         this.request = request;
         this.listener = listener;
         this.directives = RequestDirectives.of(request.headers());
-        this.key = user.key(request);
+        this.key = rules.key(request);
     }
 
     /** The statuses that {@code stale-if-error} covers (RFC 5861, 4). */
@@ -80,15 +86,15 @@ final class Lookup implements Fetcher.Call {
 
     void start() {
         CacheKey variantKey = key;
-        CacheValue slot = store.get(key);
-        if (slot instanceof Vary vary) {
+        CacheValue value = store.get(key);
+        if (value instanceof Vary vary) {
             variantKey = key.narrowedBy(vary.select(request.headers()));
-            slot = store.get(variantKey);
+            value = store.get(variantKey);
             reason = "vary-miss";
         }
-        stale = slot instanceof CacheEntry found && directives.mayShare(found.head.freshness) ? found : null;
+        stale = value instanceof CacheEntry found && directives.mayShare(found.head.freshness) ? found : null;
         if (stale == null) {
-            forward(variantKey, slot);
+            forward(variantKey, value);
             return;
         }
         CacheEntry entry = stale;
@@ -97,7 +103,7 @@ final class Lookup implements Fetcher.Call {
         if (!directives.accepts(entry.head, age)) {
             reason = fresh ? "request" : "stale";
             if (!directives.acceptsWhileRevalidating(entry.head, age)) {
-                forward(variantKey, slot);
+                forward(variantKey, value);
                 return;
             }
             revalidateInBackground(variantKey, entry);
@@ -110,7 +116,7 @@ final class Lookup implements Fetcher.Call {
         if (state != State.WAITING && state != State.AWAITING_LENGTH) return;
         state = State.DETACHED;
         if (joined != null) joined.leave(this);
-        if (own != null) own.onFirstLeft(ownIsJoinable);
+        if (own != null) own.onInitiatorLeft(ownIsJoinable);
     }
 
     @Override
@@ -120,10 +126,10 @@ final class Lookup implements Fetcher.Call {
     }
 
     private void revalidateInBackground(CacheKey variantKey, CacheEntry entry) {
-        Lookup background = new Lookup(cache, user, origin, loop, request, listener);
+        CacheLookup background = new CacheLookup(cache, rules, origin, loop, request, listener);
         background.state = State.DETACHED;
         CacheKey waitingKey = waitingKey(variantKey);
-        Fill fill = new Fill(cache, background, waitingKey, entry);
+        CacheFill fill = new CacheFill(cache, background, waitingKey, entry);
         if (store.offer(waitingKey, fill) != null) return;
         fill.startInBackground();
     }
@@ -141,16 +147,16 @@ final class Lookup implements Fetcher.Call {
             return;
         }
         CacheKey waitingKey = waitingKey(variantKey);
-        Fill fill = new Fill(cache, this, waitingKey, stale);
+        CacheFill fill = new CacheFill(cache, this, waitingKey, stale);
         boolean unshareable = store.wasUnshareable(waitingKey);
         if (unshareable
                 || waits >= MAX_WAITS
-                || !user.mayWait()
+                || !rules.mayWait()
                 || directives.control().has("no-store")) {
             begin(fill, false, stale != null || !unshareable);
             return;
         }
-        Fill running = store.offer(waitingKey, fill);
+        CacheFill running = store.offer(waitingKey, fill);
         if (running != null) {
             waitFor(running);
         } else if (Objects.equals(seen, store.get(variantKey))) {
@@ -162,7 +168,7 @@ final class Lookup implements Fetcher.Call {
         }
     }
 
-    private void begin(Fill fill, boolean joinable, boolean whole) {
+    private void begin(CacheFill fill, boolean joinable, boolean whole) {
         state = State.WAITING;
         own = fill;
         ownIsJoinable = joinable;
@@ -172,7 +178,7 @@ final class Lookup implements Fetcher.Call {
 
     // Another request's fetch.
 
-    private void waitFor(Fill fill) {
+    private void waitFor(CacheFill fill) {
         waits++;
         joined = fill;
         FillOutcome outcome = fill.join(this);
@@ -223,12 +229,12 @@ final class Lookup implements Fetcher.Call {
         return state == State.WAITING;
     }
 
-    boolean isAttending() {
+    boolean isListening() {
         return state != State.DETACHED;
     }
 
     /** Takes ownership of {@code fields}, which may hold what is for this client alone. */
-    void onOwnContent(StoredHead head, Headers fields, Content content, int originStatus, boolean stored) {
+    void onOwnContent(StoredHead head, Headers fields, CachedContent content, int originStatus, boolean stored) {
         if (state != State.WAITING) return;
         fields.add(CacheStatus.NAME, forwarded(originStatus, stored ? "; stored" : ""));
         CacheResult outcome = originStatus == 304 ? CacheResult.REVALIDATED : CacheResult.MISS;
@@ -278,19 +284,19 @@ final class Lookup implements Fetcher.Call {
     }
 
     void warn(String message) {
-        if (isAttending()) listener.onWarning(message);
+        if (isListening()) listener.onWarning(message);
         else loop.platform().errorLog().log("while filling the cache for " + key.describe() + ": " + message);
     }
 
     /** The origin is better at cutting a range from a response that cannot be kept. */
     private void fetchAsAsked() {
         stale = null;
-        begin(new Fill(cache, this, waitingKey(key), null), false, false);
+        begin(new CacheFill(cache, this, waitingKey(key), null), false, false);
     }
 
     // The answer.
 
-    private boolean needsLength(StoredHead head, Content content) {
+    private boolean needsLength(StoredHead head, CachedContent content) {
         return head.status == 200 && request.headers().contains(RANGE) && content.length() == Body.UNKNOWN_LENGTH;
     }
 
@@ -311,7 +317,7 @@ final class Lookup implements Fetcher.Call {
         return serve(entry.head, fields, entry.content, CacheResult.STALE);
     }
 
-    private boolean serve(StoredHead head, Headers fields, Content content, CacheResult outcome) {
+    private boolean serve(StoredHead head, Headers fields, CachedContent content, CacheResult outcome) {
         Response response = StoredResponses.answer(loop, request, head, fields, content);
         if (response != null) deliver(response, outcome);
         return response != null;
@@ -327,7 +333,7 @@ final class Lookup implements Fetcher.Call {
 
     private void deliver(Response response, CacheResult outcome) {
         conclude(outcome);
-        if (user.facesClient()) removeSurrogateFields(request, response.headers());
+        if (rules.facesClient()) removeSurrogateFields(request, response.headers());
         listener.onResponse(response);
     }
 

@@ -3,7 +3,7 @@ package d2o.cache;
 import static java.util.Objects.requireNonNull;
 
 import d2o.cache.content.ArrivingContent;
-import d2o.cache.content.Content;
+import d2o.cache.content.CachedContent;
 import d2o.cache.content.StoredContent;
 import d2o.cache.key.CacheKey;
 import d2o.cache.policy.Freshness;
@@ -33,7 +33,7 @@ import org.jspecify.annotations.Nullable;
  * One fetch from an origin. It belongs to the cache: it goes on when the request that began it has gone, and requests
  * on any loop may wait for it. All but its synchronized methods are confined to the loop that fetches.
  */
-final class Fill implements Fetcher.Listener, ArrivingContent.Observer, PurgeIndex.Item {
+final class CacheFill implements Fetcher.Listener, ArrivingContent.Observer, PurgeIndex.Item {
     /** Until its response arrives, nobody knows which tags a fill has. */
     static final String ANY_TAG = PurgeIndex.labelOfTag("");
 
@@ -41,7 +41,7 @@ final class Fill implements Fetcher.Listener, ArrivingContent.Observer, PurgeInd
 
     private final HttpCache cache;
     private final CacheStore store;
-    private final Lookup first;
+    private final CacheLookup initiator;
     private final long id;
     private final List<String> urlLabels;
     private final List<String> labels;
@@ -64,23 +64,23 @@ final class Fill implements Fetcher.Listener, ArrivingContent.Observer, PurgeInd
     private boolean unattended;
 
     // The rest is guarded by this.
-    private final Set<Lookup> waiters = new LinkedHashSet<>();
+    private final Set<CacheLookup> waiters = new LinkedHashSet<>();
     private final Set<String> purgedTags = new HashSet<>();
     private @Nullable FillOutcome outcome;
     private boolean purged;
     private boolean endsWithLastWaiter;
 
     /** @param stale the stored response that it may confirm or replace */
-    Fill(HttpCache cache, Lookup first, CacheKey waitingKey, @Nullable CacheEntry stale) {
+    CacheFill(HttpCache cache, CacheLookup initiator, CacheKey waitingKey, @Nullable CacheEntry stale) {
         this.cache = cache;
         this.store = cache.store();
-        this.first = first;
+        this.initiator = initiator;
         this.waitingKey = waitingKey;
         this.stale = stale;
         this.staleTags = stale == null ? List.of() : stale.head.tags;
         this.id = store.nextId();
-        this.policy = first.user.policy();
-        this.urlLabels = first.user.purgeLabels(first.request);
+        this.policy = initiator.rules.policy();
+        this.urlLabels = initiator.rules.purgeLabels(initiator.request);
         this.labels = Stream.concat(urlLabels.stream(), Stream.of(ANY_TAG)).toList();
     }
 
@@ -105,7 +105,7 @@ final class Fill implements Fetcher.Listener, ArrivingContent.Observer, PurgeInd
     }
 
     /** The request that began it has stopped waiting. */
-    void onFirstLeft(boolean mayBeShared) {
+    void onInitiatorLeft(boolean mayBeShared) {
         if (!mayBeShared) {
             cancel();
         } else if (policy.sharing() == Sharing.EXPLICIT) {
@@ -146,15 +146,15 @@ final class Fill implements Fetcher.Listener, ArrivingContent.Observer, PurgeInd
     }
 
     /** Returns the outcome if there is one already. Otherwise {@code waiter} gets it later, on its own loop. */
-    synchronized @Nullable FillOutcome join(Lookup waiter) {
+    synchronized @Nullable FillOutcome join(CacheLookup waiter) {
         if (purged) return new FillOutcome.Discarded();
         if (outcome == null) waiters.add(waiter);
         return outcome;
     }
 
-    synchronized void leave(Lookup waiter) {
+    synchronized void leave(CacheLookup waiter) {
         waiters.remove(waiter);
-        if (endsWithLastWaiter) first.loop.execute(this::cancelIfUnwanted);
+        if (endsWithLastWaiter) initiator.loop.execute(this::cancelIfUnwanted);
     }
 
     synchronized void purge() {
@@ -177,7 +177,7 @@ final class Fill implements Fetcher.Listener, ArrivingContent.Observer, PurgeInd
 
     @Override
     public String authority() {
-        return first.request.authority();
+        return initiator.request.authority();
     }
 
     @Override
@@ -186,22 +186,23 @@ final class Fill implements Fetcher.Listener, ArrivingContent.Observer, PurgeInd
     }
 
     private void send(boolean whole, boolean validating) {
-        Headers headers = first.request.headers().copy();
+        Headers headers = initiator.request.headers().copy();
         if (whole) {
             headers.remove("range").remove("if-range").remove("if-none-match").remove("if-modified-since");
         }
         if (validating) requireNonNull(stale).head.addConditionsTo(headers);
         announceSurrogate(headers);
         this.validating = validating;
-        this.headOnly = !whole && first.request.isHead();
+        this.headOnly = !whole && initiator.request.isHead();
         sentAt = System.nanoTime();
         int fetch = ++fetches;
-        Request request = first.request
+        Request request = initiator
+                .request
                 .withMethod(headOnly ? "HEAD" : "GET")
                 .withHeaders(headers)
                 .withBody(Body.EMPTY);
         try {
-            Fetcher.Call started = first.origin.fetch(first.loop, request, this);
+            Fetcher.Call started = initiator.origin.fetch(initiator.loop, request, this);
             if (fetch == fetches) call = started;
         } catch (RuntimeException e) {
             if (answered) throw e;
@@ -219,7 +220,7 @@ final class Fill implements Fetcher.Listener, ArrivingContent.Observer, PurgeInd
     @Override
     public void onResponse(Response response) {
         if (!response.headers().contains("date")) {
-            response.header("date", first.loop.clock().httpDate(System.nanoTime()));
+            response.header("date", initiator.loop.clock().httpDate(System.nanoTime()));
         }
         if (response.status() == 304 && validating) confirm(requireNonNull(stale), response);
         else if (headOnly || standsInForError(response.status())) passOn(response);
@@ -231,14 +232,14 @@ final class Fill implements Fetcher.Listener, ArrivingContent.Observer, PurgeInd
         answered = true;
         publish(new FillOutcome.Failed(failure));
         finish();
-        first.onOwnFailure(failure);
+        initiator.onOwnFailure(failure);
     }
 
     /** An error must not take the place of a response that may be served instead of it. */
     private boolean standsInForError(int status) {
         return stale != null
-                && Lookup.isServerError(status)
-                && first.directives.acceptsAfterError(stale.head, stale.head.age(System.nanoTime()), true);
+                && CacheLookup.isServerError(status)
+                && initiator.directives.acceptsAfterError(stale.head, stale.head.age(System.nanoTime()), true);
     }
 
     private void confirm(CacheEntry entry, Response notModified) {
@@ -259,7 +260,7 @@ final class Fill implements Fetcher.Listener, ArrivingContent.Observer, PurgeInd
             keep(entry.content);
         }
         finish();
-        first.onOwnContent(head == null ? entry.head : head, fields, entry.content, 304, head != null);
+        initiator.onOwnContent(head == null ? entry.head : head, fields, entry.content, 304, head != null);
     }
 
     private void receive(Response response) {
@@ -279,13 +280,14 @@ final class Fill implements Fetcher.Listener, ArrivingContent.Observer, PurgeInd
             body.close(null);
             publishShared(head, content, head.status);
             onWhole(content);
-            first.onOwnContent(head, response.headers(), content, head.status, true);
+            initiator.onOwnContent(head, response.headers(), content, head.status, true);
             return;
         }
-        ArrivingContent content = new ArrivingContent(first.loop, body, store.maxResponseBytes(), store.transit, this);
+        ArrivingContent content =
+                new ArrivingContent(initiator.loop, body, store.maxResponseBytes(), store.transit, this);
         publishShared(head, content, head.status);
         try {
-            first.onOwnContent(head, response.headers(), content, head.status, true);
+            initiator.onOwnContent(head, response.headers(), content, head.status, true);
         } finally {
             content.start();
         }
@@ -295,32 +297,33 @@ final class Fill implements Fetcher.Listener, ArrivingContent.Observer, PurgeInd
         answered = true;
         publishUnshared(response.status());
         finish();
-        first.onOwnResponse(response);
+        initiator.onOwnResponse(response);
     }
 
     /** Borrows {@code fields}. Null if the response is not for others. */
     private @Nullable StoredHead shareableHead(int status, Headers fields) {
-        if (first.directives.control().has("no-store")) return null;
+        if (initiator.directives.control().has("no-store")) return null;
         Headers shared = fields.copy();
         StoragePolicy.unsharedFields(fields).forEach(shared::remove);
-        Headers judged = first.user.fieldsToJudge(status, shared);
+        Headers judged = initiator.rules.fieldsToJudge(status, shared);
         if (judged == null) return null;
         long now = System.nanoTime();
-        Freshness freshness = policy.judge(status, judged, first.loop.clock().at(now), Duration.ofNanos(now - sentAt));
-        if (freshness == null || !first.directives.mayShare(freshness)) return null;
+        Freshness freshness =
+                policy.judge(status, judged, initiator.loop.clock().at(now), Duration.ofNanos(now - sentAt));
+        if (freshness == null || !initiator.directives.mayShare(freshness)) return null;
         Vary vary = Vary.of(judged);
         return vary.canMatch() ? new StoredHead(status, shared, vary, freshness) : null;
     }
 
     /** What one user with credentials is told says nothing about the response that the others share. */
     private void dropStale() {
-        if (stale != null && !first.directives.authorized()) store.remove(stale);
+        if (stale != null && !initiator.directives.authorized()) store.remove(stale);
     }
 
-    private void publishShared(StoredHead head, Content content, int originStatus) {
-        String selection = head.vary.select(first.request.headers());
-        moveTo(first.waitingKey(first.key.narrowedBy(selection)));
-        if (!selection.isEmpty() && !head.vary.equals(store.get(first.key))) store.put(first.key, head.vary);
+    private void publishShared(StoredHead head, CachedContent content, int originStatus) {
+        String selection = head.vary.select(initiator.request.headers());
+        moveTo(initiator.waitingKey(initiator.key.narrowedBy(selection)));
+        if (!selection.isEmpty() && !head.vary.equals(store.get(initiator.key))) store.put(initiator.key, head.vary);
         store.noteShareable(waitingKey, head.isFresh(System.nanoTime()) || head.freshness.staleWhileRevalidate() > 0);
         publish(new FillOutcome.Shared(head, content, selection, originStatus));
     }
@@ -335,18 +338,18 @@ final class Fill implements Fetcher.Listener, ArrivingContent.Observer, PurgeInd
     private void publishUnshared(int status) {
         // These answer one request's own wishes, and a stale copy that stands in for an error serves all who wait.
         // Nor does a fragment's error say what the next answer will be.
-        boolean telling = !headOnly
-                && !(policy.sharing() == Sharing.EXPLICIT && Lookup.isServerError(status))
+        boolean predictsNext = !headOnly
+                && !(policy.sharing() == Sharing.EXPLICIT && CacheLookup.isServerError(status))
                 && status != 206
                 && status != 304
-                && !first.directives.control().has("no-store")
+                && !initiator.directives.control().has("no-store")
                 && !standsInForError(status);
-        if (telling) store.noteShareable(waitingKey, false);
+        if (predictsNext) store.noteShareable(waitingKey, false);
         publish(new FillOutcome.Unshared(status));
     }
 
     private void publish(FillOutcome result) {
-        List<Lookup> waiting;
+        List<CacheLookup> waiting;
         FillOutcome told;
         synchronized (this) {
             if (result instanceof FillOutcome.Shared shared
@@ -359,14 +362,14 @@ final class Fill implements Fetcher.Listener, ArrivingContent.Observer, PurgeInd
             waiters.clear();
         }
         if (!(result instanceof FillOutcome.Shared)) store.withdraw(waitingKey, this);
-        for (Lookup waiter : waiting) waiter.loop.execute(() -> waiter.onOutcome(told));
+        for (CacheLookup waiter : waiting) waiter.loop.execute(() -> waiter.onOutcome(told));
     }
 
     @Override
     public void onWhole(StoredContent content) {
         keep(content);
         finish();
-        first.onOwnContentSettled(content);
+        initiator.onOwnContentSettled(content);
     }
 
     @Override
@@ -379,13 +382,13 @@ final class Fill implements Fetcher.Listener, ArrivingContent.Observer, PurgeInd
     @Override
     public void onBroken() {
         finish();
-        first.onOwnContentSettled(null);
+        initiator.onOwnContentSettled(null);
     }
 
     /** The lock keeps a purge from passing between the test and the storing. */
     private synchronized void keep(StoredContent content) {
         if (purged || !(outcome instanceof FillOutcome.Shared shared)) return;
-        CacheKey key = first.key.narrowedBy(shared.selection());
+        CacheKey key = initiator.key.narrowedBy(shared.selection());
         store.put(key, new CacheEntry(store, key, urlLabels, shared.head(), content));
     }
 
@@ -400,21 +403,21 @@ final class Fill implements Fetcher.Listener, ArrivingContent.Observer, PurgeInd
 
     @Override
     public void onInformational(int status, Headers headers) {
-        if (first.isWaiting()) first.listener.onInformational(status, headers);
+        if (initiator.isWaiting()) initiator.listener.onInformational(status, headers);
     }
 
     @Override
     public void onStep(Step step) {
-        if (first.isAttending()) first.listener.onStep(step);
+        if (initiator.isListening()) initiator.listener.onStep(step);
     }
 
     @Override
     public void onBackend(Url backend) {
-        if (first.isWaiting()) first.listener.onBackend(backend);
+        if (initiator.isWaiting()) initiator.listener.onBackend(backend);
     }
 
     @Override
     public void onWarning(String message) {
-        first.warn(message);
+        initiator.warn(message);
     }
 }

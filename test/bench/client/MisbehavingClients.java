@@ -12,7 +12,7 @@ import java.util.Deque;
 import java.util.List;
 
 /** Clients that misbehave, a hundred a second, and a backend that never answers them. */
-public final class Troublemakers implements AutoCloseable {
+public final class MisbehavingClients implements AutoCloseable {
     private static final int KEPT_OPEN = 1500;
     private static final String PATHS = """
             /stalled: {proxy.reverse.url: "%1$s"}
@@ -41,7 +41,7 @@ public final class Troublemakers implements AutoCloseable {
     private final Deque<Socket> open = new ArrayDeque<>();
     private int sent;
 
-    public Troublemakers() throws IOException {}
+    public MisbehavingClients() throws IOException {}
 
     /** What the server's config needs for them. */
     public String paths() {

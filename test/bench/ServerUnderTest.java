@@ -12,7 +12,7 @@ import java.util.function.IntFunction;
 import java.util.stream.Stream;
 
 /** A server under measurement. */
-public final class Subject implements AutoCloseable {
+public final class ServerUnderTest implements AutoCloseable {
     /** Five until the JVM frees it, and five more until the launcher's TrimNativeHeapInterval comes round. */
     private static final int SECONDS_TO_TRIM = 10;
 
@@ -24,7 +24,7 @@ public final class Subject implements AutoCloseable {
     private int generation = 1;
 
     /** Adds a listener to the config, and a single event loop unless it says otherwise. */
-    Subject(String name, ProcessBuilder command, String config, boolean secure) {
+    ServerUnderTest(String name, ProcessBuilder command, String config, boolean secure) {
         this.name = name;
         this.secure = secure;
         String listen = "listen: {host: 127.0.0.1, port: %d%s}\n".formatted(port, secure ? ssl() : "");
@@ -36,7 +36,7 @@ public final class Subject implements AutoCloseable {
     }
 
     /** A peer that takes no config of ours. It is ready once it has printed {@code readyText}. */
-    Subject(String name, IntFunction<ProcessBuilder> commandForPort, String readyText) {
+    ServerUnderTest(String name, IntFunction<ProcessBuilder> commandForPort, String readyText) {
         this.name = name;
         this.secure = false;
         program = Programs.start(commandForPort.apply(port));

@@ -11,26 +11,26 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** Pipelines its requests. Each one that is to be abandoned gets a connection of its own. */
-public final class Http1Line implements Line {
+public final class Http1Connection implements CheckedConnection {
     private final Socket socket;
     private final InputStream in;
     private final List<Socket> started = new ArrayList<>();
 
-    public Http1Line(int port) throws IOException {
+    public Http1Connection(int port) throws IOException {
         socket = Sockets.connect(port);
         in = new BufferedInputStream(socket.getInputStream());
     }
 
     @Override
-    public void exchange(List<Ask> asks) throws IOException {
-        send(socket, asks);
-        for (Ask ask : asks) checkReply(ask);
+    public void exchange(List<CheckedRequest> requests) throws IOException {
+        send(socket, requests);
+        for (CheckedRequest request : requests) checkReply(request);
     }
 
     @Override
     public void start(String target) throws IOException {
         started.add(Sockets.connect(socket.getPort()));
-        send(started.getLast(), List.of(Ask.get(target, "")));
+        send(started.getLast(), List.of(CheckedRequest.get(target, "")));
     }
 
     @Override
@@ -44,18 +44,18 @@ public final class Http1Line implements Line {
         socket.close();
     }
 
-    private static void send(Socket to, List<Ask> asks) throws IOException {
+    private static void send(Socket to, List<CheckedRequest> requests) throws IOException {
         var text = new StringBuilder();
-        for (Ask ask : asks) {
-            text.append(ask.method()).append(' ').append(ask.target()).append(" HTTP/1.1\r\nhost: site\r\n");
-            if (!ask.upload().isEmpty())
-                text.append("content-length: " + ask.upload().length() + "\r\n");
-            text.append("\r\n").append(ask.upload());
+        for (CheckedRequest request : requests) {
+            text.append(request.method()).append(' ').append(request.target()).append(" HTTP/1.1\r\nhost: site\r\n");
+            if (!request.upload().isEmpty())
+                text.append("content-length: " + request.upload().length() + "\r\n");
+            text.append("\r\n").append(request.upload());
         }
         to.getOutputStream().write(text.toString().getBytes(ISO_8859_1));
     }
 
-    private void checkReply(Ask ask) throws IOException {
+    private void checkReply(CheckedRequest request) throws IOException {
         int status = Integer.parseInt(readLine().split(" ")[1]);
         int length = -1;
         for (String field = readLine(); !field.isEmpty(); field = readLine()) {
@@ -63,7 +63,7 @@ public final class Http1Line implements Line {
             if (field.regionMatches(true, 0, name, 0, name.length()))
                 length = Integer.parseInt(field.substring(name.length()));
         }
-        ask.check(status, length < 0 ? readChunks() : read(length));
+        request.check(status, length < 0 ? readChunks() : read(length));
     }
 
     private String readChunks() throws IOException {

@@ -6,7 +6,7 @@ import d2o.loop.Loop;
 import org.jspecify.annotations.Nullable;
 
 /** The bytes of a shared response, whole or still arriving. Any loop may read them. */
-public sealed interface Content permits StoredContent, ArrivingContent {
+public sealed interface CachedContent permits StoredContent, ArrivingContent {
     /** {@link Body#UNKNOWN_LENGTH} if the origin has not said. */
     long length();
 

@@ -14,15 +14,15 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Passes on the response to a request that the cache cannot answer, and drops what that request has changed. */
-final class Bypass extends Fetcher.ForwardingListener {
+final class CacheBypass extends Fetcher.ForwardingListener {
     private final CacheStore store;
-    private final CachingRules user;
+    private final CachingRules rules;
     private final Request request;
 
-    Bypass(CacheStore store, CachingRules user, Request request, Fetcher.Listener next) {
+    CacheBypass(CacheStore store, CachingRules rules, Request request, Fetcher.Listener next) {
         super(next);
         this.store = store;
-        this.user = user;
+        this.rules = rules;
         this.request = request;
     }
 
@@ -73,7 +73,7 @@ final class Bypass extends Fetcher.ForwardingListener {
                 || request.method().equals("TRACE");
         if (!safe && response.status() < 400) invalidate(response.headers());
         response.header(CacheStatus.NAME, CacheStatus.forwarded(isRetrieval(request) ? "bypass" : "method"));
-        if (user.facesClient()) Lookup.removeSurrogateFields(request, response.headers());
+        if (rules.facesClient()) CacheLookup.removeSurrogateFields(request, response.headers());
         super.onResponse(response);
     }
 
@@ -82,7 +82,7 @@ final class Bypass extends Fetcher.ForwardingListener {
         Authority authority = Authority.parse(request.authority());
         if (authority == null || !request.target().raw().startsWith("/")) return;
         Url url = new Url("http", authority, request.target().raw());
-        for (String label : user.purgeLabels(request)) store.invalidate(label, authority);
+        for (String label : rules.purgeLabels(request)) store.invalidate(label, authority);
         for (String name : List.of("location", "content-location")) {
             String reference = response.get(name);
             Url named = reference == null ? null : resolve(url, reference);

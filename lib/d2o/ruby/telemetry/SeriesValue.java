@@ -5,8 +5,8 @@ import java.util.function.Supplier;
 
 /** One series of a script's counter or gauge. */
 @SuppressWarnings("serial")
-final class Value extends Number {
-    static final Supplier<Value> FACTORY = Value::new;
+final class SeriesValue extends Number {
+    static final Supplier<SeriesValue> FACTORY = SeriesValue::new;
 
     private final AtomicLong bits = new AtomicLong();
 

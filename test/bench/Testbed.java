@@ -12,14 +12,14 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** Two cores: one for the server under test, and one for this process with its clients and backends. */
-public final class Rig {
+public final class Testbed {
     private final int[] cores;
     private final int serverCore;
     private final int loadCore;
     private final boolean quick;
     private final Map<String, String> environment;
 
-    private Rig(int[] cores, boolean quick, Map<String, String> environment) {
+    private Testbed(int[] cores, boolean quick, Map<String, String> environment) {
         this.environment = environment;
         this.cores = cores;
         this.serverCore = cores[0];
@@ -28,14 +28,14 @@ public final class Rig {
     }
 
     /** Moves this process, and so all that it starts, to the load's core. */
-    static Rig claimCores(boolean quick) {
+    static Testbed claimCores(boolean quick) {
         long self = ProcessHandle.current().pid();
         int[] cores = cores(ProcessStatus.field(self, "Cpus_allowed_list"));
         if (cores.length < 2 && !quick) throw new IllegalStateException("a measurement needs two cores");
-        var rig = new Rig(cores, quick, Map.of());
-        Programs.run("taskset", "--all-tasks", "--pid", "--cpu-list", "" + rig.loadCore, "" + self)
+        var testbed = new Testbed(cores, quick, Map.of());
+        Programs.run("taskset", "--all-tasks", "--pid", "--cpu-list", "" + testbed.loadCore, "" + self)
                 .orFail();
-        return rig;
+        return testbed;
     }
 
     /** Expands a list such as {@code 0-2,5}. */
@@ -48,8 +48,8 @@ public final class Rig {
     }
 
     /** The same cores, for servers that need these variables. */
-    public Rig with(Map<String, String> variables) {
-        return new Rig(cores, quick, variables);
+    public Testbed with(Map<String, String> variables) {
+        return new Testbed(cores, quick, variables);
     }
 
     /** Chooses between a scenario's real size and its size under {@code --quick}. */
@@ -57,34 +57,34 @@ public final class Rig {
         return quick ? whenQuick : full;
     }
 
-    /** Starts bin/d2o with its default flags and {@code javaOptions}. See {@link Subject} for the config. */
-    public Subject d2o(String config, String... javaOptions) {
-        return new Subject("d2o", launcher(1, javaOptions), config, false);
+    /** Starts bin/d2o with its default flags and {@code javaOptions}. See {@link ServerUnderTest} for the config. */
+    public ServerUnderTest d2o(String config, String... javaOptions) {
+        return new ServerUnderTest("d2o", launcher(1, javaOptions), config, false);
     }
 
     /** A second d2o, for a scenario that measures what a feature costs. */
-    public Subject baseline(String name, String config) {
-        return new Subject(name, launcher(1), config, false);
+    public ServerUnderTest baseline(String name, String config) {
+        return new ServerUnderTest(name, launcher(1), config, false);
     }
 
-    public Subject d2oOverTls(String config) {
-        return new Subject("d2o", launcher(1), config, true);
+    public ServerUnderTest d2oOverTls(String config) {
+        return new ServerUnderTest("d2o", launcher(1), config, true);
     }
 
     /** With a loop on each of two cores, of which the load shares one. */
-    public Subject d2oWithTwoLoops(String config) {
-        return new Subject("d2o", launcher(Math.min(2, cores.length)), "num-threads: 2\n" + config, false);
+    public ServerUnderTest d2oWithTwoLoops(String config) {
+        return new ServerUnderTest("d2o", launcher(Math.min(2, cores.length)), "num-threads: 2\n" + config, false);
     }
 
-    public Subject h2o(String config) {
-        return new Subject("H2O", onServerCore("h2o"), config, false);
+    public ServerUnderTest h2o(String config) {
+        return new ServerUnderTest("H2O", onServerCore("h2o"), config, false);
     }
 
-    public Subject h2oOverTls(String config) {
-        return new Subject("H2O", onServerCore("h2o"), config, true);
+    public ServerUnderTest h2oOverTls(String config) {
+        return new ServerUnderTest("H2O", onServerCore("h2o"), config, true);
     }
 
-    public Subject nghttpd(int workers, Path root) {
+    public ServerUnderTest nghttpd(int workers, Path root) {
         return server(
                 "nghttpd",
                 workers,
@@ -93,8 +93,8 @@ public final class Rig {
     }
 
     /** One process with Puma's default threads, which is all that one core can use. */
-    public Subject puma(Path rackup) {
-        return new Subject(
+    public ServerUnderTest puma(Path rackup) {
+        return new ServerUnderTest(
                 "Puma",
                 port -> {
                     ProcessBuilder command = onServerCore("puma");
@@ -105,19 +105,19 @@ public final class Rig {
     }
 
     /** Starts bin/trusterd on the program that {@code configForPort} writes. */
-    public Subject trusterd(int coreCount, IntFunction<Path> configForPort) {
+    public ServerUnderTest trusterd(int coreCount, IntFunction<Path> configForPort) {
         String launcher = Launcher.HOME.resolve("bin/trusterd").toString();
-        return new Subject(
+        return new ServerUnderTest(
                 "d2o (Trusterd)",
                 port -> onCores(coreCount, List.of(launcher, "" + configForPort.apply(port))),
                 "is ready to serve requests");
     }
 
     /** Any other server, which is ready once its port is open. */
-    public Subject server(String name, int coreCount, IntFunction<List<String>> commandForPort) {
-        var subject = new Subject(name, port -> onCores(coreCount, commandForPort.apply(port)), "");
-        Programs.awaitPort(URI.create(subject.url("/")).getPort());
-        return subject;
+    public ServerUnderTest server(String name, int coreCount, IntFunction<List<String>> commandForPort) {
+        var server = new ServerUnderTest(name, port -> onCores(coreCount, commandForPort.apply(port)), "");
+        Programs.awaitPort(URI.create(server.url("/")).getPort());
+        return server;
     }
 
     /** How many cores there are, the load's included. */

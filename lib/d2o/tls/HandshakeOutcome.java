@@ -13,8 +13,8 @@ import javax.net.ssl.SSLSession;
 import org.jspecify.annotations.Nullable;
 
 /** Reads the outcome of a handshake. */
-public final class Negotiated {
-    private Negotiated() {}
+public final class HandshakeOutcome {
+    private HandshakeOutcome() {}
 
     /** @param beganAtMillis when the handshake began, by the wall clock */
     public static Connection.Tls by(SslHandler handler, long beganAtMillis) {
