@@ -9,7 +9,6 @@ import d2o.cache.key.CacheKey;
 import d2o.cache.policy.Freshness;
 import d2o.cache.policy.Sharing;
 import d2o.cache.policy.StoragePolicy;
-import d2o.cache.purge.PurgeIndex;
 import d2o.core.Fetcher;
 import d2o.core.Timeline.Step;
 import d2o.http.Body;
@@ -22,37 +21,23 @@ import d2o.http.Url;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
 import java.time.Duration;
-import java.util.HashSet;
-import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Set;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One fetch from an origin. It belongs to the cache: it goes on when the request that began it has gone, and requests
- * on any loop may wait for it. All but its synchronized methods are confined to the loop that fetches.
+ * One fetch from an origin, confined to its loop. It belongs to the cache: it goes on when the request that began it
+ * has gone, and requests on any loop may wait for its {@link PendingEntry}.
  */
-final class CacheFill implements Fetcher.Listener, ArrivingContent.Observer, PurgeIndex.Item {
-    /** Until its response arrives, nobody knows which tags a fill has. */
-    static final String ANY_TAG = PurgeIndex.labelOfTag("");
-
-    private static final int MAX_PURGED_TAGS = 1024;
+final class CacheFill implements Fetcher.Listener, ArrivingContent.Observer {
+    final PendingEntry pending;
 
     private final HttpCache cache;
     private final CacheStore store;
     private final CacheLookup initiator;
-    private final long id;
-    private final List<String> urlLabels;
-    private final List<String> labels;
     private final StoragePolicy policy;
-    private final List<String> staleTags;
 
     /** Let go at the end, as the request that began the fill may last much longer. */
     private @Nullable CacheEntry stale;
-
-    /** Where other requests find it. Only its own loop changes it, and holds the lock for that. */
-    private CacheKey waitingKey;
 
     private Fetcher.Call call = Fetcher.Call.DONE;
     private long sentAt;
@@ -63,43 +48,37 @@ final class CacheFill implements Fetcher.Listener, ArrivingContent.Observer, Pur
     private boolean finished;
     private boolean unattended;
 
-    // The rest is guarded by this.
-    private final Set<CacheLookup> waiters = new LinkedHashSet<>();
-    private final Set<String> purgedTags = new HashSet<>();
-    private @Nullable FillOutcome outcome;
-    private boolean purged;
-    private boolean endsWithLastWaiter;
-
     /** @param stale the stored response that it may confirm or replace */
     CacheFill(HttpCache cache, CacheLookup initiator, CacheKey waitingKey, @Nullable CacheEntry stale) {
         this.cache = cache;
         this.store = cache.store();
         this.initiator = initiator;
-        this.waitingKey = waitingKey;
+
         this.stale = stale;
-        this.staleTags = stale == null ? List.of() : stale.head.tags;
-        this.id = store.nextId();
+
         this.policy = initiator.rules.policy();
-        this.urlLabels = initiator.rules.purgeLabels(initiator.request);
-        this.labels = Stream.concat(urlLabels.stream(), Stream.of(ANY_TAG)).toList();
+        this.pending = new PendingEntry(
+                store,
+                initiator.key,
+                waitingKey,
+                initiator.rules.purgeLabels(initiator.request),
+                stale == null ? List.of() : stale.head.tags);
     }
 
     /** @param whole whether to ask for the whole response, whatever method, conditions and range the client has set */
     void start(boolean whole) {
-        store.register(this);
+        store.register(pending);
         cache.onFillStarted();
         send(whole, stale != null);
     }
 
     /** Sends those who wait for it back to the store. */
     void abandon() {
-        publish(new FillOutcome.Discarded());
+        pending.publish(new FillOutcome.Discarded());
     }
 
     void startInBackground() {
-        synchronized (this) {
-            endsWithLastWaiter = policy.sharing() == Sharing.EXPLICIT;
-        }
+        if (policy.sharing() == Sharing.EXPLICIT) endWithLastWaiter();
         start(true);
         goOnUnattended();
     }
@@ -110,10 +89,8 @@ final class CacheFill implements Fetcher.Listener, ArrivingContent.Observer, Pur
             cancel();
         } else if (policy.sharing() == Sharing.EXPLICIT) {
             // A script may answer this, and has no timeout of its own. So it lasts only while somebody waits for it.
-            synchronized (this) {
-                endsWithLastWaiter = true;
-            }
-            store.withdraw(waitingKey, this);
+            endWithLastWaiter();
+            pending.withdraw();
             cancelIfUnwanted();
         } else {
             goOnUnattended();
@@ -126,11 +103,12 @@ final class CacheFill implements Fetcher.Listener, ArrivingContent.Observer, Pur
         if (!unattended) cancel();
     }
 
+    private void endWithLastWaiter() {
+        pending.whenWaiterLeaves(() -> initiator.loop.execute(this::cancelIfUnwanted));
+    }
+
     private void cancelIfUnwanted() {
-        synchronized (this) {
-            if (!waiters.isEmpty()) return;
-        }
-        cancel();
+        if (!pending.hasWaiters()) cancel();
     }
 
     private void cancel() {
@@ -143,46 +121,6 @@ final class CacheFill implements Fetcher.Listener, ArrivingContent.Observer, Pur
     @Nullable
     String logVariable(String name) {
         return call.logVariable(name);
-    }
-
-    /** Returns the outcome if there is one already. Otherwise {@code waiter} gets it later, on its own loop. */
-    synchronized @Nullable FillOutcome join(CacheLookup waiter) {
-        if (purged) return new FillOutcome.Discarded();
-        if (outcome == null) waiters.add(waiter);
-        return outcome;
-    }
-
-    synchronized void leave(CacheLookup waiter) {
-        waiters.remove(waiter);
-        if (endsWithLastWaiter) initiator.loop.execute(this::cancelIfUnwanted);
-    }
-
-    synchronized void purge() {
-        purged = true;
-        store.withdraw(waitingKey, this);
-    }
-
-    synchronized void purgeTag(String tag) {
-        boolean tagged = staleTags.contains(tag)
-                || (outcome instanceof FillOutcome.Shared shared
-                        && shared.head().tags.contains(tag));
-        if (tagged || purgedTags.size() == MAX_PURGED_TAGS) purge();
-        else if (outcome == null) purgedTags.add(tag);
-    }
-
-    @Override
-    public long id() {
-        return id;
-    }
-
-    @Override
-    public String authority() {
-        return initiator.request.authority();
-    }
-
-    @Override
-    public List<String> labels() {
-        return labels;
     }
 
     private void send(boolean whole, boolean validating) {
@@ -230,7 +168,7 @@ final class CacheFill implements Fetcher.Listener, ArrivingContent.Observer, Pur
     @Override
     public void onFailure(Failure failure) {
         answered = true;
-        publish(new FillOutcome.Failed(failure));
+        pending.publish(new FillOutcome.Failed(failure));
         finish();
         initiator.onOwnFailure(failure);
     }
@@ -257,7 +195,7 @@ final class CacheFill implements Fetcher.Listener, ArrivingContent.Observer, Pur
             publishUnshared(entry.head.status);
         } else {
             publishShared(head, entry.content, 304);
-            keep(entry.content);
+            pending.keep(entry.content);
         }
         finish();
         initiator.onOwnContent(head == null ? entry.head : head, fields, entry.content, 304, head != null);
@@ -322,17 +260,10 @@ final class CacheFill implements Fetcher.Listener, ArrivingContent.Observer, Pur
 
     private void publishShared(StoredHead head, CachedContent content, int originStatus) {
         String selection = head.vary.select(initiator.request.headers());
-        moveTo(initiator.waitingKey(initiator.key.narrowedBy(selection)));
+        pending.moveTo(initiator.waitingKey(initiator.key.narrowedBy(selection)));
         if (!selection.isEmpty() && !head.vary.equals(store.get(initiator.key))) store.put(initiator.key, head.vary);
-        store.noteShareable(waitingKey, head.isFresh(System.nanoTime()) || head.freshness.staleWhileRevalidate() > 0);
-        publish(new FillOutcome.Shared(head, content, selection, originStatus));
-    }
-
-    /** Once the store knows what the response varies by, requests look for it under the key of their variant. */
-    private synchronized void moveTo(CacheKey key) {
-        if (key.equals(waitingKey)) return;
-        if (store.withdraw(waitingKey, this)) store.offer(key, this);
-        waitingKey = key;
+        pending.noteShareable(head.isFresh(System.nanoTime()) || head.freshness.staleWhileRevalidate() > 0);
+        pending.publish(new FillOutcome.Shared(head, content, selection, originStatus));
     }
 
     private void publishUnshared(int status) {
@@ -344,37 +275,20 @@ final class CacheFill implements Fetcher.Listener, ArrivingContent.Observer, Pur
                 && status != 304
                 && !initiator.directives.control().has("no-store")
                 && !standsInForError(status);
-        if (predictsNext) store.noteShareable(waitingKey, false);
-        publish(new FillOutcome.Unshared(status));
-    }
-
-    private void publish(FillOutcome result) {
-        List<CacheLookup> waiting;
-        FillOutcome told;
-        synchronized (this) {
-            if (result instanceof FillOutcome.Shared shared
-                    && shared.head().tags.stream().anyMatch(purgedTags::contains)) {
-                purge();
-            }
-            outcome = result;
-            told = purged ? new FillOutcome.Discarded() : result;
-            waiting = List.copyOf(waiters);
-            waiters.clear();
-        }
-        if (!(result instanceof FillOutcome.Shared)) store.withdraw(waitingKey, this);
-        for (CacheLookup waiter : waiting) waiter.loop.execute(() -> waiter.onOutcome(told));
+        if (predictsNext) pending.noteShareable(false);
+        pending.publish(new FillOutcome.Unshared(status));
     }
 
     @Override
     public void onWhole(StoredContent content) {
-        keep(content);
+        pending.keep(content);
         finish();
         initiator.onOwnContentSettled(content);
     }
 
     @Override
     public void onTooLarge() {
-        store.noteShareable(waitingKey, false);
+        pending.noteShareable(false);
         dropStale();
         onBroken();
     }
@@ -385,19 +299,12 @@ final class CacheFill implements Fetcher.Listener, ArrivingContent.Observer, Pur
         initiator.onOwnContentSettled(null);
     }
 
-    /** The lock keeps a purge from passing between the test and the storing. */
-    private synchronized void keep(StoredContent content) {
-        if (purged || !(outcome instanceof FillOutcome.Shared shared)) return;
-        CacheKey key = initiator.key.narrowedBy(shared.selection());
-        store.put(key, new CacheEntry(store, key, urlLabels, shared.head(), content));
-    }
-
     private void finish() {
         if (finished) return;
         finished = true;
         stale = null;
-        store.withdraw(waitingKey, this);
-        store.unregister(this);
+        pending.withdraw();
+        store.unregister(pending);
         cache.onFillEnded(unattended);
     }
 

@@ -54,7 +54,7 @@ final class CacheLookup implements Fetcher.Call {
     private @Nullable CacheResult result;
     private @Nullable CacheEntry stale;
     private @Nullable CacheFill own;
-    private @Nullable CacheFill joined;
+    private @Nullable PendingEntry joined;
     private @Nullable Consumer<StoredContent> whenWhole;
     private String reason = "uri-miss";
     private int waits;
@@ -128,10 +128,8 @@ final class CacheLookup implements Fetcher.Call {
     private void revalidateInBackground(CacheKey variantKey, CacheEntry entry) {
         CacheLookup background = new CacheLookup(cache, rules, origin, loop, request, listener);
         background.state = State.DETACHED;
-        CacheKey waitingKey = waitingKey(variantKey);
-        CacheFill fill = new CacheFill(cache, background, waitingKey, entry);
-        if (store.offer(waitingKey, fill) != null) return;
-        fill.startInBackground();
+        CacheFill fill = new CacheFill(cache, background, waitingKey(variantKey), entry);
+        if (fill.pending.offer() == null) fill.startInBackground();
     }
 
     /** Responses to requests with credentials are seldom shareable, which must not count against the others. */
@@ -156,7 +154,7 @@ final class CacheLookup implements Fetcher.Call {
             begin(fill, false, stale != null || !unshareable);
             return;
         }
-        CacheFill running = store.offer(waitingKey, fill);
+        PendingEntry running = fill.pending.offer();
         if (running != null) {
             waitFor(running);
         } else if (Objects.equals(seen, store.get(variantKey))) {
@@ -178,10 +176,10 @@ final class CacheLookup implements Fetcher.Call {
 
     // Another request's fetch.
 
-    private void waitFor(CacheFill fill) {
+    private void waitFor(PendingEntry pending) {
         waits++;
-        joined = fill;
-        FillOutcome outcome = fill.join(this);
+        joined = pending;
+        FillOutcome outcome = pending.join(this);
         if (outcome == null) return;
         // The head has come already, so it may be older than this request allows.
         boolean tooOld = outcome instanceof FillOutcome.Shared shared

@@ -45,8 +45,8 @@ final class CacheStore {
             .build();
 
     private final PurgeIndex<CacheEntry> entries = new PurgeIndex<>();
-    private final PurgeIndex<CacheFill> fills = new PurgeIndex<>();
-    private final ConcurrentMap<CacheKey, CacheFill> joinable = new ConcurrentHashMap<>();
+    private final PurgeIndex<PendingEntry> pendingEntries = new PurgeIndex<>();
+    private final ConcurrentMap<CacheKey, PendingEntry> joinable = new ConcurrentHashMap<>();
     private final ConcurrentMap<String, ScriptHeaders> scriptHeaders = new ConcurrentHashMap<>();
     private final AtomicLong ids = new AtomicLong();
     private volatile long maxResponseBytes;
@@ -118,9 +118,9 @@ final class CacheStore {
         boolean isPrefix = purge.kind() == Purge.Kind.PREFIX;
         // Fills come first: one that stores its response before it is told is then found among the entries.
         if (purge.kind() == Purge.Kind.TAG) {
-            fills.find(CacheFill.ANY_TAG, false, null).forEach(fill -> fill.purgeTag(purge.value()));
+            pendingEntries.find(PendingEntry.ANY_TAG, false, null).forEach(pending -> pending.purgeTag(purge.value()));
         } else {
-            fills.find(label, isPrefix, purge.host()).forEach(CacheFill::purge);
+            pendingEntries.find(label, isPrefix, purge.host()).forEach(PendingEntry::purge);
         }
         // These notes are not indexed, so only a purge of everything finds them.
         if (isPrefix && purge.value().equals("/")) unshareable.invalidateAll();
@@ -132,7 +132,7 @@ final class CacheStore {
 
     /** As {@link #purge}, for one target of one host. */
     void invalidate(String label, Authority host) {
-        fills.find(label, false, host).forEach(CacheFill::purge);
+        pendingEntries.find(label, false, host).forEach(PendingEntry::purge);
         entries.find(label, false, host).forEach(this::remove);
     }
 
@@ -143,23 +143,23 @@ final class CacheStore {
 
     // Fetches.
 
-    void register(CacheFill fill) {
-        fills.add(fill);
+    void register(PendingEntry pending) {
+        pendingEntries.add(pending);
     }
 
-    void unregister(CacheFill fill) {
-        fills.remove(fill);
+    void unregister(PendingEntry pending) {
+        pendingEntries.remove(pending);
     }
 
-    /** Lets others wait for {@code fill}. Returns the one that is under way instead, if there is one. */
+    /** Lets others wait for {@code pending}. Returns the one that is under way instead, if there is one. */
     @Nullable
-    CacheFill offer(CacheKey key, CacheFill fill) {
-        return joinable.putIfAbsent(key, fill);
+    PendingEntry offer(CacheKey key, PendingEntry pending) {
+        return joinable.putIfAbsent(key, pending);
     }
 
     /** Returns whether others could wait for it until now. */
-    boolean withdraw(CacheKey key, CacheFill fill) {
-        return joinable.remove(key, fill);
+    boolean withdraw(CacheKey key, PendingEntry pending) {
+        return joinable.remove(key, pending);
     }
 
     /** Whether the last response for this key was of no use to other requests. */
