@@ -1,9 +1,8 @@
 package d2o.core;
 
-import static io.netty.handler.codec.http.HttpHeaderNames.LOCATION;
-
 import d2o.body.Spool;
 import d2o.core.Timeline.Step;
+import d2o.core.attachment.Attachments;
 import d2o.core.attachment.ProxyOverride;
 import d2o.http.Body;
 import d2o.http.Failure;
@@ -15,8 +14,6 @@ import d2o.http.UniqueIds;
 import d2o.http.Url;
 import d2o.loop.Loop;
 import java.time.Instant;
-import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -35,9 +32,7 @@ public final class Exchange {
     private final RequestMemory memory;
     private final Outcome outcome = new Outcome();
     private final Timeline timeline = new Timeline();
-
-    /** Null for a subrequest. */
-    private final OpenExchanges.@Nullable Link link;
+    private final Lifetime lifetime = new Lifetime(this);
 
     /** The client's exchange: this one, unless it is a subrequest. */
     private final Exchange root;
@@ -46,13 +41,8 @@ public final class Exchange {
     private @Nullable String uniqueId;
     private Headers clientHeaders;
     private @Nullable Map<String, String> variables;
-    private @Nullable Map<Class<?>, Object> attachments;
+    private Attachments attachments = Attachments.NONE;
     private @Nullable CarriedHeaders carriedHeaders;
-    private @Nullable List<Runnable> endHooks;
-    private @Nullable List<Runnable> releaseHooks;
-    private boolean ended;
-    private boolean retained;
-    private boolean released;
 
     /** Takes ownership of the request's body. Nothing happens before {@link #start}. */
     public Exchange(Loop loop, Router router, Transport transport, Request request) {
@@ -66,7 +56,7 @@ public final class Exchange {
         this.request = request.authority().isEmpty()
                 ? request.withAuthority(routing.host().name().toString())
                 : request;
-        this.link = OpenExchanges.ofThisLoop().add(this);
+        OpenExchanges.ofThisLoop().add(lifetime);
     }
 
     /** A subrequest, which starts out at the same place in the chain as its parent. */
@@ -80,8 +70,7 @@ public final class Exchange {
         this.routing = new Routing(parent.routing, parent.request, request);
         this.memory = parent.memory.forSubrequest();
         this.variables = new LinkedHashMap<>(variables);
-        this.attachments = parent.attachments == null ? null : new HashMap<>(parent.attachments);
-        this.link = null;
+        this.attachments = parent.attachments;
     }
 
     // For transports.
@@ -103,31 +92,19 @@ public final class Exchange {
     /** Releases and logs. {@code cause} is null if the whole response was written. Later calls do nothing. */
     public void end(@Nullable Throwable cause) {
         assert loop.isCurrent();
-        if (ended) return;
+        if (isEnded()) return;
         memory.close();
-        ended = true;
-        if (link != null) link.remove();
+        lifetime.markEnded();
         outcome.ended(cause);
         List<ExchangeObserver> observers =
                 isSubrequest() ? List.of() : route().settings().get(CoreSettings.OBSERVERS);
         if (!observers.isEmpty()) timeline.mark(Step.END); // Nobody else is left to ask.
         if (cause != null) logFailure(Failure.of(cause));
-        if (endHooks != null) endHooks.forEach(this::guarded);
-        if (!retained) release();
-        for (ExchangeObserver observer : observers) guarded(() -> observer.ended(this));
+        lifetime.runEndHooks();
+        for (ExchangeObserver observer : observers) lifetime.runGuarded(() -> observer.ended(this));
     }
 
-    /** Keeps the request's body and subrequests open past the end, for a handler that goes on without its client. */
-    public void retain() {
-        retained = true;
-    }
-
-    /** Undoes {@link #retain}. Safe to call twice. */
-    public void release() {
-        retained = false;
-        if (!ended || released) return;
-        released = true;
-        if (releaseHooks != null) releaseHooks.forEach(this::guarded);
+    void closeRequestBodies() {
         request.body().close(outcome.endCause());
         original.body().close(outcome.endCause());
     }
@@ -145,7 +122,7 @@ public final class Exchange {
 
     /** Answers with a built-in error. */
     public void fail(Failure failure) {
-        if (ended) return;
+        if (isEnded()) return;
         logFailure(failure);
         respond(error(failure.status(), failure.summary()));
     }
@@ -160,7 +137,7 @@ public final class Exchange {
     /** Declines: the path's next handler runs, or else the answer is 404. */
     public void next() {
         assert loop.isCurrent();
-        if (ended) return;
+        if (isEnded()) return;
         if (!routing.hasNextHandler()) {
             routing.noteThatAllDeclined();
             fail(Failure.notFound());
@@ -180,7 +157,7 @@ public final class Exchange {
     public void reprocess(Request redirected) {
         Body former = request.body();
         if (!former.equals(redirected.body())) onEnd(() -> former.close(outcome.endCause()));
-        if (ended) {
+        if (isEnded()) {
             redirected.body().close(outcome.endCause());
             return;
         }
@@ -191,7 +168,7 @@ public final class Exchange {
             return;
         }
 
-        if (attachments != null) attachments.remove(ProxyOverride.class); // It was meant for the former path's proxy.
+        attachments = attachments.without(ProxyOverride.class); // It was meant for the former path's proxy.
 
         enterRoute();
         next();
@@ -208,35 +185,11 @@ public final class Exchange {
         reprocess(request);
     }
 
-    /** As {@link #respond}, but after an internal redirect a further redirect is followed inside the server. */
-    public void respondOrFollow(Response response) {
-        int status = response.status();
-        String location = routing.follows(status) ? response.headers().get(LOCATION) : null;
-        if (location == null) {
-            respond(response);
-            return;
-        }
-        response.body().close(null);
-        redirectInternally(location, status);
-    }
-
-    /** Reprocesses as a client would follow a redirect with this status to {@code location}. */
-    public void redirectInternally(String location, int status) {
-        Url url;
-        try {
-            url = url().resolve(location);
-        } catch (IllegalArgumentException e) {
-            fail(Failure.server(502, "internal error", "cannot redirect internally: " + e.getMessage()));
-            return;
-        }
-        reprocess(request.redirectedTo(url, status));
-    }
-
     // Before the response.
 
     /** Sends a 1xx response, if the config and the client allow it. */
     public void inform(int status, Headers headers) {
-        if (ended || outcome.response() != null || !ResponseRules.allowsInformational(site().settings(), original))
+        if (isEnded() || outcome.response() != null || !ResponseRules.allowsInformational(site().settings(), original))
             return;
         for (Filter filter : routing.filters()) filter.filterInformational(this, headers);
         transport.inform(status, headers);
@@ -267,33 +220,14 @@ public final class Exchange {
         Spool spool = Spool.behind(request.body());
         if (spool != null) return spool;
         Spool created = new Spool(loop, CoreSettings.spooling(site().settings()), request.body(), memory);
-        onRelease(() -> created.close(outcome.endCause()));
+        lifetime.onRelease(() -> created.close(outcome.endCause()));
         request = request.withBody(created.from(0));
         return created;
     }
 
     /** Runs {@code hook} when the exchange ends, or now if it has. This is how work in progress is cancelled. */
     public void onEnd(Runnable hook) {
-        if (ended) {
-            hook.run();
-            return;
-        }
-        if (endHooks == null) endHooks = new ArrayList<>(2);
-        endHooks.add(hook);
-    }
-
-    /** As {@link #onEnd}, for what {@link #retain} keeps open. */
-    void onRelease(Runnable hook) {
-        if (released) {
-            hook.run();
-            return;
-        }
-        if (releaseHooks == null) releaseHooks = new ArrayList<>(2);
-        releaseHooks.add(hook);
-    }
-
-    void forgetReleaseHook(Runnable hook) {
-        if (!released && releaseHooks != null) releaseHooks.remove(hook);
+        lifetime.onEnd(hook);
     }
 
     /** Writes an error-log entry that names this request. */
@@ -400,18 +334,21 @@ public final class Exchange {
 
     /** Leaves a note, keyed by its class, for a later handler, filter or observer. Subrequests inherit it. */
     public void attach(Object note) {
-        if (attachments == null) attachments = new HashMap<>(4);
-        attachments.put(note.getClass(), note);
+        attachments = attachments.with(note);
     }
 
     public <T> @Nullable T attachment(Class<T> type) {
-        return attachments == null ? null : type.cast(attachments.get(type));
+        return attachments.get(type);
     }
 
     // The outcome.
 
     public Outcome outcome() {
         return outcome;
+    }
+
+    public Lifetime lifetime() {
+        return lifetime;
     }
 
     public Timeline timeline() {
@@ -424,16 +361,16 @@ public final class Exchange {
     }
 
     public boolean isEnded() {
-        return ended;
+        return lifetime.hasEnded();
     }
 
     public boolean isSubrequest() {
-        return link == null;
+        return !equals(root);
     }
 
     private void filter(int index, Response response) {
         List<Filter> filters = routing.filters();
-        if (ended || outcome.response() != null) {
+        if (isEnded() || outcome.response() != null) {
             response.body().close(outcome.endCause());
         } else if (index < filters.size()) {
             Consumer<Response> rest = filtered -> filter(index + 1, filtered);
@@ -462,14 +399,5 @@ public final class Exchange {
 
     private void logFailure(Failure failure) {
         if (failure.side() != Failure.Side.CLIENT) logError(failure.detail());
-    }
-
-    /** One faulty hook must not keep the others from releasing what they hold. */
-    private void guarded(Runnable hook) {
-        try {
-            hook.run();
-        } catch (RuntimeException e) {
-            loop.platform().errorLog().log("while ending a request: " + e);
-        }
     }
 }

@@ -3,23 +3,17 @@ package d2o.core;
 import io.netty.util.concurrent.FastThreadLocal;
 import java.util.ArrayList;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The exchanges of one loop that have not ended, so that a reload can wait for those of the old config. Confined to
  * the loop. It is a ring of links because every request joins and leaves it, and should hash nothing for that.
  */
 public final class OpenExchanges {
-    static final class Link {
-        private final @Nullable Exchange exchange;
+    static class Link {
         private Link older = this;
         private Link newer = this;
 
-        private Link(@Nullable Exchange exchange) {
-            this.exchange = exchange;
-        }
-
-        void remove() {
+        final void unlink() {
             older.newer = newer;
             newer.older = older;
             // An ended exchange may be kept, and must not keep its neighbours.
@@ -35,7 +29,7 @@ public final class OpenExchanges {
         }
     };
 
-    private final Link ends = new Link(null);
+    private final Link ends = new Link();
 
     private OpenExchanges() {}
 
@@ -44,21 +38,19 @@ public final class OpenExchanges {
         return CURRENT.get();
     }
 
-    Link add(Exchange exchange) {
-        Link link = new Link(exchange);
+    void add(Link link) {
         link.older = ends.older;
         link.newer = ends;
         ends.older.newer = link;
         ends.older = link;
-        return link;
     }
 
     /** Those that a config is serving, the oldest first. */
     @SuppressWarnings("ReferenceEquality") // A site is only ever the same as itself.
     public List<Exchange> of(Site site) {
         List<Exchange> found = new ArrayList<>();
-        for (Link link = ends.newer; link.exchange != null; link = link.newer) {
-            if (link.exchange.site() == site) found.add(link.exchange);
+        for (Link link = ends.newer; link instanceof Lifetime open; link = link.newer) {
+            if (open.exchange().site() == site) found.add(open.exchange());
         }
         return found;
     }

@@ -40,9 +40,9 @@ public final class Subrequest implements Transport {
         this.connection = connection;
         this.receiver = receiver;
         this.exchange = new Exchange(parent, this, variables, request);
-        parent.onRelease(cancelWithParent);
+        parent.lifetime().onRelease(cancelWithParent);
         // A stream may make subrequests for days.
-        exchange.onEnd(() -> parent.forgetReleaseHook(cancelWithParent));
+        exchange.onEnd(() -> parent.lifetime().forgetReleaseHook(cancelWithParent));
         List<ExchangeObserver> observers = parent.route().settings().get(CoreSettings.OBSERVERS);
         for (int i = 0; i < observers.size(); i++) observers.get(i).subrequestStarted(exchange);
     }
@@ -86,7 +86,7 @@ public final class Subrequest implements Transport {
 
     /** Lets it go on when its parent has ended. Whoever calls this must see to its end. */
     public void outliveParent() {
-        parent.forgetReleaseHook(cancelWithParent);
+        parent.lifetime().forgetReleaseHook(cancelWithParent);
     }
 
     public Exchange exchange() {

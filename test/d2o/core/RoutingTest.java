@@ -9,6 +9,7 @@ import d2o.config.Node;
 import d2o.config.StructureDirectives;
 import d2o.config.yaml.ConfigFile;
 import d2o.core.MemoryServer.Answer;
+import d2o.core.response.InternalRedirects;
 import d2o.http.Body;
 import d2o.http.Headers;
 import d2o.http.Response;
@@ -34,7 +35,7 @@ class RoutingTest {
                         exchange.carry(new Headers().add("via", mark.text()));
                         exchange.loop().execute(exchange::next);
                     }),
-                    handler("goto", url -> exchange -> exchange.redirectInternally(url.text(), 302)),
+                    handler("goto", url -> exchange -> InternalRedirects.follow(exchange, url.text(), 302)),
                     handler(
                             "nest",
                             _ -> exchange -> new Subrequest(

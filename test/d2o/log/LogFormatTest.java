@@ -8,6 +8,7 @@ import d2o.core.Handler;
 import d2o.core.MemoryServer;
 import d2o.core.Timeline.Step;
 import d2o.core.attachment.UpstreamDetails;
+import d2o.core.response.InternalRedirects;
 import d2o.http.Authority;
 import d2o.http.Response;
 import java.util.List;
@@ -30,7 +31,7 @@ class LogFormatTest {
         Handler handler = exchange -> {
             exchange.logError("in \"" + exchange.request().target() + "\"\n");
             if (exchange.routing().isDelegated()) exchange.next();
-            else exchange.redirectInternally("/b", 302);
+            else InternalRedirects.follow(exchange, "/b", 302);
         };
         assertThat(line("%r %s %V %{error}x", handler))
                 .isEqualTo("GET /a HTTP/1.1 404 a.test in \\x22/a\\x22\\x0a; in \\x22/b\\x22\\x0a\n");

@@ -6,6 +6,7 @@ import d2o.core.FetchRelay;
 import d2o.core.Fetcher;
 import d2o.core.Handler;
 import d2o.core.attachment.ScriptFile;
+import d2o.core.response.InternalRedirects;
 import d2o.core.response.Preloads;
 import d2o.core.trace.CurrentSpan;
 import d2o.http.Body;
@@ -79,7 +80,7 @@ record FastCgiHandler(FastCgiBackend backend, CgiVariables params, Fetcher.Decor
                 exchange.respond(response);
             } else {
                 response.body().close(null);
-                exchange.redirectInternally(location, 303);
+                InternalRedirects.follow(exchange, location, 303);
             }
         }
     }

@@ -3,6 +3,7 @@ package d2o.handler.file;
 import d2o.config.Scope;
 import d2o.core.Exchange;
 import d2o.core.Handler;
+import d2o.core.response.InternalRedirects;
 import d2o.handler.file.FileStatus.Kind;
 import d2o.http.Html;
 import d2o.http.Target;
@@ -64,6 +65,6 @@ final class DirectoryHandler implements Handler, StatBatch.Step {
         Target target = exchange.request().target();
         // A client would read what follows two leading slashes as a host.
         String path = Target.escape(target.path()).replaceFirst("^/+", "/");
-        exchange.respondOrFollow(Html.redirect(301, path + "/" + target.querySuffix()));
+        InternalRedirects.respondOrFollow(exchange, Html.redirect(301, path + "/" + target.querySuffix()));
     }
 }

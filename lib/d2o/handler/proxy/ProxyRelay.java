@@ -3,6 +3,7 @@ package d2o.handler.proxy;
 import d2o.core.Exchange;
 import d2o.core.FetchRelay;
 import d2o.core.attachment.NoDateHeader;
+import d2o.core.response.InternalRedirects;
 import d2o.core.response.Preloads;
 import d2o.http.Body;
 import d2o.http.Headers;
@@ -47,6 +48,6 @@ final class ProxyRelay extends FetchRelay {
         if (resolvesLocation && backend != null && exchange.routing().follows(response.status())) {
             LocationRewriter.resolve(response.headers(), backend, exchange);
         }
-        exchange.respondOrFollow(response);
+        InternalRedirects.respondOrFollow(exchange, response);
     }
 }

@@ -8,6 +8,7 @@ import d2o.config.Node;
 import d2o.core.Exchange;
 import d2o.core.Handler;
 import d2o.core.Host;
+import d2o.core.response.InternalRedirects;
 import d2o.http.Authority;
 import d2o.http.Headers;
 import d2o.http.Html;
@@ -45,8 +46,8 @@ public record Redirect(int status, String url, boolean internal) implements Hand
     @Override
     public void handle(Exchange exchange) {
         String location = location(exchange);
-        if (internal) exchange.redirectInternally(location, status);
-        else exchange.respondOrFollow(Html.redirect(status, location));
+        if (internal) InternalRedirects.follow(exchange, location, status);
+        else InternalRedirects.respondOrFollow(exchange, Html.redirect(status, location));
     }
 
     private String location(Exchange exchange) {

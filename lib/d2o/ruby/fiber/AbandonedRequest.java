@@ -30,7 +30,7 @@ final class AbandonedRequest {
             job.cancel(true);
             return null;
         }
-        exchange.retain();
+        exchange.lifetime().retain();
         return new AbandonedRequest(exchange, heldByPath, bytes, job.loop().schedule(limit, () -> {
             exchange.logError(
                     "cancelled, as its client left " + Watchdog.inSeconds(limit) + " s ago (ruby.client-left-timeout)");
@@ -41,6 +41,6 @@ final class AbandonedRequest {
     void release() {
         deadline.cancel(false);
         ScriptMemory.BODIES.giveBack(heldByPath, bytes);
-        exchange.release();
+        exchange.lifetime().release();
     }
 }
