@@ -164,6 +164,22 @@ describe OIDC do
     later(61) { _(visit("/")["location"]).must_match(%r{\Ahttps://id.test/authorization\?}) }
   end
 
+  it "keeps the new refresh token if the provider fails halfway through a refresh, and lets nobody in meanwhile" do
+    log_in
+    stub_http_request("https://id.test/userinfo") { [503, {}, []] }
+    later(61) { _(visit("/").status).must_equal 503 }
+    _(visit("/").status).must_equal 503 # As on a server whose clock is behind.
+    stub_http_request("https://id.test/userinfo") { json(user_info) }
+    later(62) { 2.times { _(visit("/")).must_be :declined? } }
+    _(forms.map { _1["refresh_token"] }).must_equal [nil, "refresh 1", "refresh 2"]
+  end
+
+  it "leads a browser that is logged in from an old callback to the start page" do
+    log_in("/page")
+    _(come_back["location"]).must_equal "https://wiki.test/"
+    _(forms.size).must_equal 1
+  end
+
   it "ends a session at max_age" do
     options[:max_age] = 30
     log_in

@@ -57,8 +57,12 @@ class OIDC
   def guard(env)
     session, cookies = @sessions.resume(env)
     return start_login(env) unless session
+    return text(503, "Your login cannot be confirmed now. Please try again", cookies) if session["stale"]
 
-    identity = H2O::Identity.new(session["claims"], @env_keys)
+    admit(env, H2O::Identity.new(session["claims"], @env_keys), cookies)
+  end
+
+  def admit(env, identity, cookies)
     return text(403, "You are logged in, but may not see this", cookies) unless @policy.call(identity.claims, env)
 
     status, headers, body = identity.pass(env)
@@ -84,8 +88,7 @@ class OIDC
 
   def finish_login(env)
     answer = env["QUERY_STRING"].ascii_only? ? URI.decode_www_form(env["QUERY_STRING"]).to_h : {}
-    login = @cookies.login(env, answer["state"])
-    return text(400, "This login has expired, or began in another browser. Please start again") unless login
+    login = @cookies.login(env, answer["state"]) or return unknown_login(env)
 
     cookies = @sessions.start(env, @provider.redeem(answer, login))
     # The target starts with a slash, so the browser stays on our origin whatever else it holds.
@@ -93,6 +96,13 @@ class OIDC
   rescue Provider::Refused => e
     env["rack.errors"].puts "OIDC: a login failed: #{e.message}"
     text(403, "The login has failed", [@cookies.drop_login(login)])
+  end
+
+  # The back button leads here, and so does a tab whose login is older than those that the browser still holds.
+  def unknown_login(env)
+    return redirect("#{@origin}#{env["SCRIPT_NAME"]}/", []) if @cookies.session(env)
+
+    text(400, "This login has expired, or began in another browser. Please start again")
   end
 
   def log_out(env)

@@ -49,8 +49,10 @@ class OIDC
       grant(tokens, claims)
     end
 
+    # Yields a new refresh token at once, because the old one is spent even if the rest then fails.
     def refresh(refresh_token, old_claims)
       tokens = request_tokens(grant_type: "refresh_token", refresh_token:)
+      yield tokens["refresh_token"]
       claims = tokens["id_token"] ? verify(tokens["id_token"]) : old_claims
       raise Refused, "the ID token is for another user" unless claims["sub"] == old_claims["sub"]
       grant(tokens, claims)

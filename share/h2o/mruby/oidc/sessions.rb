@@ -20,7 +20,7 @@ class OIDC
       @cookies.keep_session(env, updated({ "id" => SecureRandom.urlsafe_base64, "ends_at" => now + @max_age }, grant))
     end
 
-    # Returns the request's session and the cookies to set, or nil.
+    # Returns the request's session and the cookies to set, or nil. A session that is "stale" must not be let in.
     def resume(env)
       session = @cookies.session(env)
       return if session.nil? || H2O::Store.get(logout_key(session))
@@ -46,12 +46,23 @@ class OIDC
     def refresh(session, env)
       key = "oidc refresh #{session["id"]} #{session["refresh_at"]}"
       text = H2O::Store.fetch(key, ttl: SHARED_REFRESH_SECONDS, wait: REFRESH_WAIT_SECONDS) do
-        @cookies.encrypt_session(updated(session, @provider.refresh(session["refresh_token"], session["claims"])))
+        @cookies.encrypt_session(refreshed(session, env))
       rescue Provider::Refused => e
         env["rack.errors"].puts "OIDC: a session was not refreshed: #{e.message}"
         nil
       end
       @cookies.decrypt_session(text)
+    end
+
+    def refreshed(session, env)
+      new_token = nil
+      grant = @provider.refresh(session["refresh_token"], session["claims"]) { new_token = _1 }
+      updated(session.except("stale"), grant)
+    rescue H2O::RemoteDocument::Unavailable => e
+      raise unless new_token
+
+      env["rack.errors"].puts "OIDC: a refresh broke off: #{e.message}"
+      session.merge("refresh_token" => new_token, "refresh_at" => now, "stale" => true)
     end
 
     def updated(session, grant)
