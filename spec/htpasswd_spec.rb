@@ -43,6 +43,14 @@ describe Htpasswd do
     _(log_in("ann", "secret").status).must_equal 401
   end
 
+  %w[UTF-8 UTF-16LE UTF-16BE].each do |encoding|
+    it "reads a file that Windows has saved as #{encoding}" do
+      hash = Htpasswd.crypt_sha1("secret")
+      File.binwrite(file.path, "\uFEFFzoë:#{hash}\r\n# staff\r\nann: #{hash} ".encode(encoding))
+      _(%w[zoë ann eve].map { log_in(_1, "secret").status }).must_equal [399, 399, 401]
+    end
+  end
+
   it "hides .ht files, however their name is spelt" do
     _(log_in("ann", "secret", "/docs/%2Ehtpasswd").status).must_equal 404
   end

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require "d2o/password_file"
+
 module HTTP2
   class Server
     # Basic authentication against a file of Apache's htpasswd. It is read once, so it may be for root's eyes only.
@@ -15,7 +17,7 @@ module HTTP2
         realm = (config[:realm_name] || "Private page").to_s
         raise ArgumentError, "realm_name must be one line of text, got #{realm.inspect}" if realm.match?(/[[:cntrl:]]/)
         @challenge = %(Basic realm="#{realm.gsub(/["\\]/) { "\\#{_1}" }}")
-        @hashes = parse(File.binread(path))
+        @hashes = H2O::Native::PasswordFile.hashes(File.binread(path))
         @hashes.each do |user, hash|
           Native.notice("#{path}: warning: #{user.inspect} has no supported hash") unless H2O::Crypt.known?(hash)
         end
@@ -32,12 +34,6 @@ module HTTP2
       end
 
       private
-
-      # Of two lines for one user the first counts, as in Apache.
-      def parse(content)
-        lines = content.delete_prefix("\uFEFF".b).lines.map(&:strip).grep(/\A[^#].*:/)
-        lines.reverse.to_h { |line| line.split(":", 3).first(2) }
-      end
 
       # An unknown name costs as much as a known one, so that timing does not tell who has an account.
       def valid?(user, password, client)

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require "d2o/password_file"
 require_relative "htpasswd/watched_file"
 
 # Basic authentication against a file that Apache's htpasswd wrote. A user who logs in goes on to the next handler,
@@ -35,14 +36,14 @@ class Htpasswd
     raise ArgumentError, "groups must name a group, got nil" if options.key?(:groups) && groups.nil?
     self.path = path
     self.realm = realm
-    @memberships = group_file && WatchedFile.new(File.path(group_file)) { parse_groups(_1) }
+    @memberships = group_file && WatchedFile.new(File.path(group_file)) { H2O::Native::PasswordFile.groups(_1) }
     @groups = groups && H2O::Options.strings(:groups, groups).map(&:b)
   end
 
   def path = @users.path
 
   def path=(path)
-    @users = WatchedFile.new(File.path(path)) { parse_users(_1) }
+    @users = WatchedFile.new(File.path(path)) { H2O::Native::PasswordFile.hashes(_1) }
   end
 
   def realm=(realm)
@@ -92,20 +93,6 @@ class Htpasswd
     [399, { "x-fallthru-set-remote-user" => user, "x-fallthru-set-remote-groups" => groups.join(",") }, []]
   rescue SystemCallError => e
     unreadable("group", @memberships, e, env)
-  end
-
-  # Of two lines for one user the first counts, as in Apache. A third field is a comment.
-  def parse_users(lines) = lines.reverse.to_h { |line| line.split(":", 3).first(2).map(&:strip) }
-
-  # The groups of each user. A line is "group: ann bob", with quotes around a name that holds a space.
-  def parse_groups(lines)
-    lines.each_with_object({}) do |line, memberships|
-      group, members = line.split(":", 2).map(&:strip)
-      members.scan(/"([^"]*)"|'([^']*)'|(\S+)/).each do |spellings|
-        user = spellings.compact.first
-        memberships[user] = [*memberships[user]] | [group]
-      end
-    end
   end
 
   # Never the hash itself, which may be a password in plain text.

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 class Htpasswd
-  # What a block makes of a file's lines, kept until the file changes.
+  # What a block makes of a file's bytes, kept until the file changes.
   class WatchedFile
     # Two changes this close together can have one timestamp, so a file this new is read at every use.
     SETTLING_SECONDS = 2
@@ -23,12 +23,8 @@ class Htpasswd
 
       settled = Time.now - stat.ctime > SETTLING_SECONDS
       content = File.binread(path)
-      value = known&.content == content ? known.value : @parser.call(lines_of(content))
+      value = known&.content == content ? known.value : @parser.call(content)
       (@snapshot = Snapshot.new((version if settled), content, value)).value
     end
-
-    private
-
-    def lines_of(content) = content.delete_prefix("\uFEFF".b).split(/[\r\n]+/).map(&:strip).grep(/\A[^#].*:/)
   end
 end
