@@ -75,6 +75,12 @@ describe JWTAuth do
     _(present(key.sign(claims)).status).must_equal 401
   end
 
+  it "logs why it cannot use a key of the set, and uses the others" do
+    published.unshift(key.jwk.merge(use: "enc"), key.jwk.merge(kty: "rsa"), key.jwk.merge(n: "AQAB" * 40))
+    log = capture_io { _(present(key.sign(claims))).must_be :declined? }.last
+    _(log).must_match(%r{\Ahttps://id.test/jwks: key 2 is not used: .*'rsa'.*\n.*: key 3 is not used: .*\n\z})
+  end
+
   it "refuses what is no token" do
     ["x", "a.b.c", "..", "\xff.\xfe.".b, "#{key.sign(claims)}.a.b", key.sign(claims, kid: 1), "a" * 20_000,
      key.sign(claims, crit: ["x"]), key.sign("[]"), key.sign("{"), key.sign(%({"sub":"\xff"}))].each do |token|

@@ -17,7 +17,11 @@ module H2O
     Verified = Struct.new(:value, :expires_at)
 
     class << self
-      def keys_at(url, algorithm = nil) = RemoteDocument.new(url) { Native::KeySet.from_jwks(_1, algorithm) }
+      def keys_at(url, algorithm = nil)
+        RemoteDocument.new(url) do |text|
+          Native::KeySet.from_jwks(text, algorithm) { $stderr.puts "#{url}: #{_1}" } # rubocop:disable Style/StderrPuts
+        end
+      end
 
       def key(text, algorithm = nil) = FixedKeys.new(Native::KeySet.from_key(text, algorithm))
 

@@ -2,24 +2,36 @@ package d2o.auth;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import org.jose4j.json.JsonUtil;
 import org.jose4j.jwa.AlgorithmConstraints;
 import org.jose4j.jwa.AlgorithmConstraints.ConstraintType;
 import org.jose4j.jwk.JsonWebKey;
-import org.jose4j.jwk.JsonWebKeySet;
 import org.jose4j.jws.JsonWebSignature;
 import org.jose4j.lang.JoseException;
 import org.jspecify.annotations.Nullable;
 
 /** The keys that may have signed a token. No key that a token brings or points to is ever used. */
 public record KeySet(List<VerificationKey> keys) {
-    /** Reads a JWK Set (RFC 7517, 5), and leaves out the keys that cannot verify a signature. */
-    public static KeySet parse(String json, @Nullable String algorithm) throws JoseException {
+    /**
+     * Reads a JWK Set (RFC 7517, 5), and leaves out the keys that cannot verify a signature.
+     *
+     * @param problems is told why, unless the key is one for encryption, which providers publish in the same set
+     */
+    @SuppressWarnings("unchecked")
+    public static KeySet parse(String json, @Nullable String algorithm, Consumer<String> problems)
+            throws JoseException {
+        if (!(JsonUtil.parseJson(json).get("keys") instanceof List<?> members)) {
+            throw new JoseException("it has no list of \"keys\"");
+        }
         List<VerificationKey> usable = new ArrayList<>();
-        for (JsonWebKey jwk : new JsonWebKeySet(json).getJsonWebKeys()) {
+        for (int i = 0; i < members.size(); i++) {
+            if (!(members.get(i) instanceof Map<?, ?> jwk) || "enc".equals(jwk.get("use"))) continue;
             try {
-                usable.add(VerificationKey.of(jwk, algorithm));
-            } catch (JoseException _) {
-                // Providers publish keys for encryption in the same set.
+                usable.add(VerificationKey.of(JsonWebKey.Factory.newJwk((Map<String, Object>) jwk), algorithm));
+            } catch (JoseException | RuntimeException e) {
+                problems.accept("key %d is not used: %s".formatted(i + 1, e.getMessage()));
             }
         }
         return new KeySet(List.copyOf(usable));

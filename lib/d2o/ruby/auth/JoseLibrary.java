@@ -9,6 +9,7 @@ import d2o.auth.KeySet;
 import d2o.auth.VerificationKey;
 import d2o.ruby.interop.RubyStrings;
 import java.util.List;
+import java.util.function.Consumer;
 import org.jose4j.lang.JoseException;
 import org.jruby.Ruby;
 import org.jruby.RubyClass;
@@ -61,10 +62,12 @@ public final class JoseLibrary {
             }
         }
 
+        /** Yields what is wrong with each key that it leaves out. */
         @JRubyMethod(name = "from_jwks", meta = true)
         public static IRubyObject fromJwks(
-                ThreadContext context, IRubyObject type, IRubyObject json, IRubyObject algorithm) {
-            return new RubyKeySet(context, type, algorithm, name -> KeySet.parse(json.toString(), name));
+                ThreadContext context, IRubyObject type, IRubyObject json, IRubyObject algorithm, Block block) {
+            Consumer<String> problems = problem -> block.yield(context, RubyStrings.text(context.runtime, problem));
+            return new RubyKeySet(context, type, algorithm, name -> KeySet.parse(json.toString(), name, problems));
         }
 
         @JRubyMethod(name = "from_key", meta = true)
