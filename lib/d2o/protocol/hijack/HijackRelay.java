@@ -6,6 +6,7 @@ import d2o.http.Failure;
 import d2o.http.Headers;
 import d2o.http.Pipe;
 import d2o.http.Pump;
+import d2o.loop.Deadline;
 import d2o.loop.Loop;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
@@ -15,6 +16,7 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.socket.DuplexChannel;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -26,22 +28,33 @@ import org.jspecify.annotations.Nullable;
 public final class HijackRelay {
     private final Exchange exchange;
     private final Channel channel;
+    private final Duration silenceLimit;
+    private final Deadline silence;
+    private boolean clientEnded;
     private @Nullable Pipe toClient;
     private @Nullable Pump toApplication;
 
-    private HijackRelay(Exchange exchange) {
+    private HijackRelay(Exchange exchange, Duration silenceLimit) {
         Loop loop = exchange.loop();
         this.exchange = exchange;
+        this.silenceLimit = silenceLimit;
+        this.silence = new Deadline(loop, this::close);
         this.channel = loop.platform().io().unix().newChannel();
         // A write that fails must not cost the client what the application wrote before it closed.
         channel.config().setAllocator(loop.allocator()).setAutoRead(false).setAutoClose(false);
         channel.pipeline().addLast(new FromApplication());
     }
 
-    /** Connects to the socket at {@code path}, and completes {@code outcome} with the relay or a {@link Failure}. */
-    public static void connect(Exchange exchange, Path path, CompletableFuture<HijackRelay> outcome) {
+    /**
+     * Connects to the socket at {@code path}, and completes {@code outcome} with the relay or a {@link Failure}.
+     *
+     * @param silenceLimit how long the application may write nothing once the client's input has ended. Only a write
+     *     would show whether that client has gone, so an IO that is never closed would hold its connection for good
+     */
+    public static void connect(
+            Exchange exchange, Path path, Duration silenceLimit, CompletableFuture<HijackRelay> outcome) {
         try {
-            new HijackRelay(exchange).connect(path, outcome);
+            new HijackRelay(exchange, silenceLimit).connect(path, outcome);
         } catch (RuntimeException e) {
             outcome.completeExceptionally(failure(e));
         }
@@ -73,6 +86,7 @@ public final class HijackRelay {
 
     /** The application reads the end of its input, and the client gets what has been read for it so far. */
     public void close() {
+        silence.cancel();
         if (toApplication != null) toApplication.stop(null);
         if (toClient != null) toClient.end(null);
         channel.close();
@@ -93,10 +107,16 @@ public final class HijackRelay {
         });
     }
 
+    private void awaitApplication() {
+        if (toClient == null || !toClient.hasDemand() || !channel.isOpen()) return;
+        if (clientEnded) silence.restart(silenceLimit);
+        channel.read();
+    }
+
     private final class Demand implements Pipe.Source {
         @Override
         public void demand() {
-            channel.read();
+            awaitApplication();
         }
 
         @Override
@@ -108,13 +128,14 @@ public final class HijackRelay {
     private final class FromApplication extends ChannelInboundHandlerAdapter {
         @Override
         public void channelRead(ChannelHandlerContext context, Object bytes) {
+            silence.stop();
             if (toClient == null) ((ByteBuf) bytes).release();
             else toClient.write((ByteBuf) bytes);
         }
 
         @Override
         public void channelReadComplete(ChannelHandlerContext context) {
-            if (toClient != null && toClient.hasDemand()) channel.read();
+            awaitApplication();
         }
 
         @Override
@@ -149,7 +170,11 @@ public final class HijackRelay {
 
         @Override
         public void onEnd(@Nullable Headers trailers) {
-            channel.writeAndFlush(Unpooled.EMPTY_BUFFER).addListener(_ -> ((DuplexChannel) channel).shutdownOutput());
+            channel.writeAndFlush(Unpooled.EMPTY_BUFFER).addListener(_ -> {
+                ((DuplexChannel) channel).shutdownOutput();
+                clientEnded = true;
+                awaitApplication();
+            });
         }
 
         @Override

@@ -6,6 +6,7 @@ import d2o.http.Body;
 import d2o.http.Headers;
 import d2o.http.Response;
 import d2o.protocol.hijack.HijackRelay;
+import d2o.ruby.fiber.Job;
 import d2o.ruby.fiber.Waits;
 import d2o.ruby.interop.Blocks;
 import java.io.IOException;
@@ -15,6 +16,7 @@ import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.jruby.RubyHash;
@@ -96,7 +98,11 @@ final class RackHijack {
             Path path = folder.resolve("s");
             try (var listener = ServerSocketChannel.open(StandardProtocolFamily.UNIX)) {
                 listener.bind(UnixDomainSocketAddress.of(path));
-                call.post(() -> HijackRelay.connect(call.exchange(), path, connected));
+                call.post(() -> {
+                    Exchange exchange = call.exchange();
+                    Duration silenceLimit = exchange.route().settings().get(Job.CLIENT_LEFT_TIMEOUT);
+                    HijackRelay.connect(exchange, path, silenceLimit, connected);
+                });
                 Waits.await(context, connected, WAITING_FOR);
                 return listener.accept();
             } finally {

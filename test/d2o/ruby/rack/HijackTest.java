@@ -19,7 +19,7 @@ import org.junit.jupiter.api.Test;
 
 class HijackTest {
     private static final String RACKUP = """
-            HEAD = "HTTP/1.1 200 Mine\\r\\n\\r\\n"
+            HEAD ||= "HTTP/1.1 200 Mine\\r\\n\\r\\n"
             events = Queue.new
             written = 0
             full = lambda do |&work|
@@ -64,6 +64,7 @@ class HijackTest {
                   end
                 end
               end,
+              forget: full.call {},
               raise: full.call { raise "after the hijack" },
               partial: ->(_) { [200, { "content-type" => "text/plain", "rack.hijack" => ->(io) { io << "a" * 500; io.close } }, ["ignored"]] },
               switch: ->(_) { [101, { "upgrade" => "echo", "rack.hijack" => echo }, []] },
@@ -83,7 +84,8 @@ class HijackTest {
     static void start() {
         folder = Scratch.create();
         paths = "/: {compress: ON, rack.app: \"%s\"}".formatted(folder.write("config.ru", RACKUP));
-        server = TestServer.withPaths(paths);
+        String impatient = paths.replace("/: {", "/impatient: {ruby.client-left-timeout: 1, ");
+        server = TestServer.withPaths(paths + "\n" + impatient);
     }
 
     @AfterAll
@@ -149,6 +151,14 @@ class HijackTest {
             client.reset();
         }
         assertThat(nextEvent()).isEqualTo("write failed");
+    }
+
+    @Test
+    void anIoThatIsNeverClosedDoesNotOutliveItsClient() {
+        try (var client = ask(server, "/impatient/forget")) {
+            client.shutdownOutput();
+            assertThat(client.readToEnd()).isEmpty();
+        }
     }
 
     @Test
