@@ -1,6 +1,7 @@
 package d2o.cli;
 
 import java.nio.file.Path;
+import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -17,6 +18,11 @@ final class ConfigOption {
             usageHelp = true,
             description = "Print this help.")
     boolean help;
+
+    /** Whether the file is a Trusterd program, and not YAML. */
+    static boolean isRuby(Path file) {
+        return file.toString().toLowerCase(Locale.ROOT).endsWith(".rb");
+    }
 
     /** The option may also stand before the subcommand. */
     Path orThatOf(Main main) {

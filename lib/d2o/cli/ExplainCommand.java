@@ -34,7 +34,7 @@ final class ExplainCommand implements Callable<Integer> {
     @Override
     public Integer call() {
         Path file = config.orThatOf(main);
-        if (file.toString().endsWith(".rb")) return fail("a Ruby config routes in its callbacks; this reads only YAML");
+        if (ConfigOption.isRuby(file)) return fail("a Ruby config routes in its callbacks; this reads only YAML");
         boolean isPath = address.startsWith("/");
         Url url;
         try {

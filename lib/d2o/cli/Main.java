@@ -100,7 +100,7 @@ public final class Main implements Callable<Integer> {
 
     @Override
     public Integer call() {
-        if (!listDirectives && conf.toString().endsWith(".rb")) return runTrusterdConfig();
+        if (!listDirectives && ConfigOption.isRuby(conf)) return runTrusterdConfig();
         try {
             if (listDirectives) printDirectives();
             else if (test || mode == Mode.TEST) check(load());

@@ -36,7 +36,7 @@ final class ReloadCommand implements Callable<Integer> {
     @Override
     public Integer call() {
         Path file = config.orThatOf(main);
-        if (file.toString().endsWith(".rb")) return fail(ExitCode.USAGE, "a Ruby config takes a restart");
+        if (ConfigOption.isRuby(file)) return fail(ExitCode.USAGE, "a Ruby config takes a restart");
         if (!ControlSocket.isSupported()) return fail(ExitCode.UNAVAILABLE, "this needs Linux; send SIGHUP instead");
         try {
             List<Server> servers = serversOf(file);

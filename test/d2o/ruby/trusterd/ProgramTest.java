@@ -36,7 +36,7 @@ class ProgramTest {
         assertFails(TrusterdProgram.run("-b", "a.mrb"), "mruby bytecode (-b) cannot run here");
         assertFails(TrusterdProgram.run(), "name the program");
         assertFails(TrusterdProgram.run("absent.rb"), "absent.rb: No such file or directory");
-        assertThat(Launcher.run("-t", "-c", folder.write("a.rb", "raise").toString())
+        assertThat(Launcher.run("-t", "-c", folder.write("A.RB", "raise").toString())
                         .orFail())
                 .isEqualTo("Syntax OK\n");
         assertFails(
