@@ -13,7 +13,6 @@ module H2O
     # `d2o irb`. Each line runs on a Fiber, as a handler would, and the loop stays free while the prompt waits.
     module Console
       def self.start
-        Gems.use_bundle([File.expand_path("Gemfile")])
         Spec::Stubs.current = Spec::Stubs.new.tap { _1.allow_upstream(//) }
         TOPLEVEL_BINDING.receiver.extend Spec::Helper
         IRB::WorkSpace.prepend self

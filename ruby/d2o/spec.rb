@@ -1,5 +1,8 @@
 # frozen_string_literal: true
 
+# First, because the bundle may name a version of minitest.
+H2O::Native::Gems.use_bundle([File.expand_path("Gemfile")])
+
 require "minitest"
 require "minitest/mock"
 require "minitest/spec"

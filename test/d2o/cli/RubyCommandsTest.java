@@ -50,6 +50,16 @@ class RubyCommandsTest {
     }
 
     @Test
+    void specsHaveTheGemsOfTheGemfileInTheCurrentFolder() {
+        FOLDER.write("tested/Gemfile", "gem 'greeting', '1.0'");
+        FOLDER.write("tested/handler.rb", "\uFEFF" + ANSWER);
+        FOLDER.write("tested/spec/handler_spec.rb", """
+                describe("a handler") { it("greets") { puts request(load_handler("handler.rb")).body } }
+                """);
+        assertThat(Programs.run(d2o("tested", "spec")).orFail()).contains("hello from 1.0 YQ==");
+    }
+
+    @Test
     void rubyGetsItsArgumentsAsTypedAndFindsJRubysGemsOutsideGemPath() {
         ProcessBuilder command = d2o(".", "ruby", "-rbase64", "-e", "p ARGV, Base64; exit 3", "--", "-h", "@a b");
         command.environment().put("GEM_HOME", "" + FOLDER.resolve("none"));
