@@ -68,18 +68,9 @@ module H2O
   module Native
     autoload :Unchunked, "d2o/unchunked"
 
-    # A header such as x_user has no key in env. Deleting HTTP_X_USER must remove it all the same, as a backend would
-    # take it for that.
-    class EnvWithHiddenHeaders < Hash
-      def delete(key)
-        (@deleted_keys ||= []) << key
-        super
-      end
-    end
-
     def self.constant_env(shared)
       env = { "rack.multithread" => shared, "rack.multiprocess" => !shared, "rack.run_once" => false,
-              "rack.hijack?" => false, "h2o.is_ech" => -> { false } }
+              "h2o.is_ech" => -> { false } }
       defined?(::Rack::RELEASE) ? env.merge("rack.version" => [1, 3].freeze) : env
     end
 

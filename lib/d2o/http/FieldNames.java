@@ -10,7 +10,9 @@ import java.util.Set;
  * {@code x.user} into the same variable, so a client could pass off such an alias as a field that a proxy vouches for.
  */
 public final class FieldNames {
-    private FieldNames() {}
+    private static final String CGI_PREFIX = "HTTP_";
+
+private FieldNames() {}
 
     /** Whether it has only letters, digits and hyphens. */
     public static boolean isPlain(CharSequence name) {
@@ -24,10 +26,22 @@ public final class FieldNames {
     /** The variable under which CGI and Rack give a field to an application (RFC 3875, 4.1.18). */
     public static String cgiVariable(String name) {
         String upper = name.toUpperCase(Locale.ROOT).replace('-', '_');
-        return upper.equals("CONTENT_TYPE") ? upper : "HTTP_" + upper;
+        return upper.equals("CONTENT_TYPE") ? upper : CGI_PREFIX + upper;
     }
 
-    /** What stands between the values of a field whose lines are joined (RFC 9110, 5.3; RFC 9113, 8.2.3). */
+    /** Whether {@code variable} is the {@link #cgiVariable} of this name. */
+public static boolean isCgiVariableOf(CharSequence variable, CharSequence name) {
+    int prefix = variable.length() - name.length();
+    if (prefix != 0 && prefix != CGI_PREFIX.length()) return false;
+    for (int i = name.length() - 1; i >= 0; i--) {
+        char c = name.charAt(i);
+        int upper = c >= 'a' && c <= 'z' ? c - 'a' + 'A' : c;
+if (variable.charAt(prefix + i) != (c == '-' ? '_' : upper)) return false;
+    }
+    return alike(name, "content-type") ? prefix == 0 : prefix > 0 && AsciiString.regionMatches(variable, false, 0, CGI_PREFIX, 0, prefix);
+}
+
+/** What stands between the values of a field whose lines are joined (RFC 9110, 5.3; RFC 9113, 8.2.3). */
     public static String separator(CharSequence name) {
         return Headers.same(name, "cookie") ? "; " : ", ";
     }
@@ -60,7 +74,7 @@ public final class FieldNames {
         return headers.removeIf(name -> !isPlain(name) && taken.contains(fold(name)));
     }
 
-    private static boolean areAllPlain(Headers headers) {
+    public static boolean areAllPlain(Headers headers) {
         for (int i = 0; i < headers.size(); i++) {
             if (!isPlain(headers.name(i))) return false;
         }

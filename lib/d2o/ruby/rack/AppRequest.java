@@ -1,4 +1,5 @@
 package d2o.ruby.rack;
+import d2o.core.Connection.Address;
 
 import static org.jruby.api.Error.argumentError;
 import static org.jruby.api.Error.runtimeError;
@@ -163,13 +164,14 @@ public final class AppRequest {
 
     private Headers headers() {
         Headers headers = new Headers();
-        unread.keySet().removeAll(DERIVED);
+        List<HeaderEdits.Original> originals = call.env().originals();
+unread.keySet().removeAll(DERIVED);
         unread.entrySet().removeIf(entry -> {
             String key = entry.getKey();
             if (!key.startsWith("HTTP_") && !key.equals("CONTENT_TYPE")) return false;
             String name = HeaderEdits.nameOf(key);
             RackHeaders.add(context, headers, name, entry.getValue());
-            if (HeaderEdits.wasAssigned(ByteList.create(key), entry.getValue(), call.headerValues)) assigned.add(name);
+            if (HeaderEdits.wasAssigned(call.bridge().envEntries.key(key), entry.getValue(), originals)) assigned.add(name);
             return true;
         });
         return headers.remove("transfer-encoding");

@@ -1,4 +1,5 @@
 package d2o.ruby.rack;
+import io.netty.util.AsciiString;
 
 import static java.util.Objects.requireNonNullElse;
 import static org.jruby.api.Error.argumentError;
@@ -22,8 +23,12 @@ import org.jspecify.annotations.Nullable;
 
 /** The request headers that a script has set or deleted in its env. They hold for the handlers that follow a 399. */
 final class HeaderEdits {
-    /** An entry as the env was built with it. A String that is edited in place gets other {@code bytes}. */
-    record Original(RubyString key, RubyString value, ByteList bytes) {}
+    /**
+ * An entry as the env made it. The String shares its {@code bytes}, so an edit in place gives it others.
+ *
+ * @param isHeader false for the host and for a variable
+ */
+record Original(RubyString key, RubyString value, ByteList bytes, boolean isHeader) {}
 
     private static final String HOST = "host";
     private static final ByteList PREFIX = ByteList.create("HTTP_");
@@ -38,34 +43,24 @@ final class HeaderEdits {
 
     private HeaderEdits() {}
 
-    /**
-     * Null if there are none.
-     *
-     * @param sent the header keys of the env as it was built; this empties it
-     * @param built the very Strings that the env was given for them
-     */
-    static @Nullable HeaderEdits between(ThreadContext context, RubyHash sent, List<Original> built, RubyHash env) {
-        HeaderEdits edits = new HeaderEdits();
-        if (env.getInstanceVariable("@deleted_keys") instanceof RubyArray<?> deleted) {
-            for (IRubyObject key : deleted.toJavaArrayMaybeUnsafe()) {
-                if (!isHeaderKey(key)) continue;
-                // If the script has set it again, that counts even with the client's own value.
-                sent.fastDelete(key);
-                edits.add(context, key, context.nil);
-            }
-        }
-        env.visitAll(context, (_, _, key, value, _) -> {
-            if (!isHeaderKey(key)) return;
-            IRubyObject before = sent.fastARef(key);
-            if (before != null) sent.fastDelete(key);
-            if (before == null || !isUnchanged(before, value)) edits.add(context, key, value);
-            else if (wasAssigned(key.asString().getByteList(), value, built))
-                edits.restated.add(nameOf(RubyStrings.octets(key)));
-        });
-        sent.visitAll(context, (_, _, key, _, _) -> {
-            if (isHeaderKey(key)) edits.add(context, key, context.nil);
-        });
-        return edits.names.isEmpty() && edits.restated.isEmpty() ? null : edits;
+    /** Null if there are none. */
+static @Nullable HeaderEdits in(ThreadContext context, RackEnv env) {
+    HeaderEdits edits = new HeaderEdits();
+    List<Original> unseen = env.originals();
+    for (IRubyObject key : env.deletedBesideAliases()) {
+        if (!isHeaderKey(key)) continue;
+        // If the script has set it again, that counts even with the client's own value.
+        take(unseen, key);
+        edits.add(context, key, context.nil);
+    }
+    env.forEachUsed((key, value) -> {
+        if (!isHeaderKey(key)) return;
+        Original before = take(unseen, key);
+        if (before == null || !isUnchanged(before, value)) edits.add(context, key, value);
+        else if (wasAssigned(before.key(), value, List.of(before))) edits.restated.add(nameOf(RubyStrings.octets(key)));
+    });
+    for (Original deleted : unseen) edits.add(context, deleted.key(), context.nil);
+    return edits.names.isEmpty() && edits.restated.isEmpty() ? null : edits;
     }
 
     /** The header that an env key such as {@code HTTP_X_USER} stands for. */
@@ -104,24 +99,35 @@ final class HeaderEdits {
         if (!value.isNil()) RackHeaders.add(context, values, name, value);
     }
 
-    private static boolean isHeaderKey(IRubyObject key) {
+    private static @Nullable Original take(List<Original> originals, IRubyObject key) {
+    for (int i = 0; i < originals.size(); i++) {
+        if (originals.get(i).key().equals(key)) return originals.remove(i);
+    }
+    return null;
+}
+
+static boolean isHostKey(RubyString key) {
+    return key.getByteList().equal(HOST_KEY);
+}
+
+static boolean isHeaderKey(IRubyObject key) {
         return key instanceof RubyString text
                 && (text.getByteList().startsWith(PREFIX) || text.getByteList().equal(CONTENT_TYPE));
     }
 
     /** Whether a script has put this value under a header's key, even if it equals the client's. */
     @SuppressWarnings("ReferenceEquality") // Identity is all that tells.
-    static boolean wasAssigned(ByteList key, IRubyObject value, List<Original> built) {
-        for (Original original : built) {
-            if (original.value() != value || !original.key().getByteList().equal(key)) continue;
-            return original.value().getByteList() != original.bytes();
-        }
-        return RackHeaders.isToBeSent(value) && !key.equal(HOST_KEY);
+    static boolean wasAssigned(RubyString key, IRubyObject value, List<Original> originals) {
+    for (Original original : originals) {
+        if (original.value() != value || !original.isHeader() || !original.key().equals(key)) continue;
+        return original.value().getByteList() != original.bytes();
     }
+    return RackHeaders.isToBeSent(value) && !isHostKey(key);
+}
 
-    private static boolean isUnchanged(IRubyObject before, IRubyObject now) {
-        return now instanceof RubyString text
-                && RackHeaders.isToBeSent(before) == RackHeaders.isToBeSent(now)
-                && before.asString().getByteList().equal(text.getByteList());
+private static boolean isUnchanged(Original before, IRubyObject now) {
+    return now instanceof RubyString text
+            && RackHeaders.isToBeSent(before.value()) == RackHeaders.isToBeSent(now)
+            && before.bytes().equal(text.getByteList());
     }
 }

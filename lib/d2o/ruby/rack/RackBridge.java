@@ -31,7 +31,7 @@ public final class RackBridge {
     final RubyClass appStreamClass;
     final RubyClass webSocketClass;
     final RubyClass hijackedIoClass;
-    final RackEnv env;
+    final EnvEntries envEntries;
     /** The Fibers that are waiting for a client to send its body. */
     final AtomicInteger onUploads = new AtomicInteger();
 
@@ -60,7 +60,7 @@ public final class RackBridge {
         context.runtime.getKernel().defineMethods(context, HttpRequests.class);
         context.runtime.getObject().setInternalVariable(KEY, this);
         context.runtime.getLoadService().require("d2o/rack");
-        env = new RackEnv(context, dialect);
+        envEntries = new EnvEntries(context.runtime, dialect);
         refreshEnv(context);
     }
 
@@ -71,7 +71,7 @@ public final class RackBridge {
     /** Call it when a script has loaded, as env says more once Rack is there. */
     public void refreshEnv(ThreadContext context) {
         IRubyObject shared = asBoolean(context, dialect == RackDialect.RACK);
-        env.addConstants(
+        envEntries.addConstants(
                 context, rubyHalf.callMethod(context, "constant_env", shared).convertToHash());
     }
 
@@ -98,12 +98,7 @@ public final class RackBridge {
         rubyHalf.callMethod(context, "measure_length_on_demand", env);
     }
 
-    /** A copy of {@code env} that remembers which keys were deleted, even if they were not there. */
-    RubyHash notingDeletions(ThreadContext context, RubyHash env) {
-        return rubyHalf.getConstant(context, "EnvWithHiddenHeaders")
-                .callMethod(context, "[]", env)
-                .convertToHash();
-    }
+    
 
     private static RubyClass define(ThreadContext context, RubyModule h2o, String name, Class<?> methods) {
         return h2o.defineClassUnder(

@@ -65,13 +65,11 @@ public final class RackCall extends Job {
     private final @Nullable RackHijack hijack;
     private volatile boolean exchangeEnded;
     private volatile boolean streamClosed;
+private volatile @Nullable RackInput input;
 
     // Confined to the Fiber.
-    private @Nullable RackInput input;
-    private @Nullable RubyHash env;
-
-    /** The Strings that its env began with for the headers. Any other is one that the script has put there. */
-    final List<HeaderEdits.Original> headerValues = new ArrayList<>();
+    
+    private @Nullable RackEnv env;
 
     // Confined to the loop.
     private boolean answered;
@@ -92,7 +90,7 @@ public final class RackCall extends Job {
     protected void run(ThreadContext context) {
         if (isCancelled()) return;
         ScriptMemory.admit(context, this);
-        RubyHash built = app.bridge().env.build(context, this);
+        RackEnv built = RackEnv.of(context, this);
         env = built;
         RaiseException escaped = null;
         try {
@@ -101,7 +99,7 @@ public final class RackCall extends Job {
             escaped = e;
             raised(context, e);
         }
-        RubyArray<?> callbacks = app.bridge().env.finishedCallbacks(built);
+        RubyArray<?> callbacks = built.finishedCallbacks();
         if (callbacks != null) ResponseFinished.run(context, this, built, callbacks, escaped);
     }
 
@@ -158,10 +156,9 @@ public final class RackCall extends Job {
         return snapshot.request();
     }
 
-    @Nullable
-    HeaderEdits headerEdits(ThreadContext context) {
-        return bridge().env.headerEdits(context, this, requireNonNull(env));
-    }
+    RackEnv env() {
+    return requireNonNull(env);
+}
 
     /** Null where hijacking is not offered. */
     @Nullable
@@ -169,10 +166,15 @@ public final class RackCall extends Job {
         return hijack;
     }
 
-    RackInput input() {
-        if (input == null) input = new RackInput(this);
-        return input;
-    }
+    /** Made at its first use, which may be on any thread that has the env. */
+synchronized RackInput input() {
+    if (input == null) input = new RackInput(this);
+    return input;
+}
+
+void awaitInputIfBeingSent(ThreadContext context) {
+    if (input != null) input.awaitIfBeingSent(context);
+}
 
     long bodyLength() {
         return snapshot.bodyLength();

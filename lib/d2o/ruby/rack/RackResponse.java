@@ -119,9 +119,9 @@ public final class RackResponse {
     }
 
     private void sendWith(ThreadContext context, IRubyObject body) {
-        call.input().awaitIfBeingSent(context);
+        call.awaitInputIfBeingSent(context);
         if (status == DECLINED) {
-            HeaderEdits edits = call.headerEdits(context);
+            HeaderEdits edits = HeaderEdits.in(context, call.env());
             call.answer(() -> decline(edits), () -> {});
         } else if (webSocket != null) {
             headers.add("upgrade", "websocket");
