@@ -12,7 +12,7 @@ import java.util.Set;
 public final class FieldNames {
     private static final String CGI_PREFIX = "HTTP_";
 
-private FieldNames() {}
+    private FieldNames() {}
 
     /** Whether it has only letters, digits and hyphens. */
     public static boolean isPlain(CharSequence name) {
@@ -30,18 +30,20 @@ private FieldNames() {}
     }
 
     /** Whether {@code variable} is the {@link #cgiVariable} of this name. */
-public static boolean isCgiVariableOf(CharSequence variable, CharSequence name) {
-    int prefix = variable.length() - name.length();
-    if (prefix != 0 && prefix != CGI_PREFIX.length()) return false;
-    for (int i = name.length() - 1; i >= 0; i--) {
-        char c = name.charAt(i);
-        int upper = c >= 'a' && c <= 'z' ? c - 'a' + 'A' : c;
-if (variable.charAt(prefix + i) != (c == '-' ? '_' : upper)) return false;
+    public static boolean isCgiVariableOf(CharSequence variable, CharSequence name) {
+        int prefix = variable.length() - name.length();
+        if (prefix != 0 && prefix != CGI_PREFIX.length()) return false;
+        for (int i = name.length() - 1; i >= 0; i--) {
+            char c = name.charAt(i);
+            int upper = c >= 'a' && c <= 'z' ? c - 'a' + 'A' : c;
+            if (variable.charAt(prefix + i) != (c == '-' ? '_' : upper)) return false;
+        }
+        return alike(name, "content-type")
+                ? prefix == 0
+                : prefix > 0 && AsciiString.regionMatches(variable, false, 0, CGI_PREFIX, 0, prefix);
     }
-    return alike(name, "content-type") ? prefix == 0 : prefix > 0 && AsciiString.regionMatches(variable, false, 0, CGI_PREFIX, 0, prefix);
-}
 
-/** What stands between the values of a field whose lines are joined (RFC 9110, 5.3; RFC 9113, 8.2.3). */
+    /** What stands between the values of a field whose lines are joined (RFC 9110, 5.3; RFC 9113, 8.2.3). */
     public static String separator(CharSequence name) {
         return Headers.same(name, "cookie") ? "; " : ", ";
     }

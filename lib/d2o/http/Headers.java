@@ -197,16 +197,16 @@ public final class Headers {
     /** Removes the hop-by-hop fields, and those that {@code connection} names as such. */
     public Headers removeHopByHop() {
         if (namesFieldsInConnection()) tokens("connection").forEach(this::remove);
-return removeIf(Headers::isHopByHop);
-}
-
-/** False for the usual {@code connection: keep-alive}, which names only what goes anyway and is not worth splitting. */
-public boolean namesFieldsInConnection() {
-    for (int i = 0; i < size; i++) {
-        if (same(name(i), "connection") && !isHopByHop(value(i))) return true;
+        return removeIf(Headers::isHopByHop);
     }
-    return false;
-}
+
+    /** False for the usual {@code connection: keep-alive}, which names only what goes anyway and is not worth splitting. */
+    public boolean namesFieldsInConnection() {
+        for (int i = 0; i < size; i++) {
+            if (same(name(i), "connection") && !isHopByHop(value(i))) return true;
+        }
+        return false;
+    }
 
     public void forEach(BiConsumer<CharSequence, CharSequence> action) {
         for (int i = 0; i < size; i++) action.accept(name(i), value(i));

@@ -16,6 +16,7 @@ module H2O
       end)
     end
 
+    use_jdk_for_hmac OpenSSL::HMAC, OpenSSL::Digest
     watch_tls OpenSSL::Buffering,
               read: %i[read readpartial gets getbyte eof?], read_nonblock: %i[read_nonblock],
               write: %i[write << puts print printf], write_nonblock: %i[write_nonblock]

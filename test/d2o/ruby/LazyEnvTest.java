@@ -1,12 +1,12 @@
 package d2o.ruby;
-import java.util.StringJoiner;
-import org.jruby.runtime.builtin.IRubyObject;
-import d2o.ruby.patch.LazyHash;
 
 import static d2o.testing.Protocol.HTTP1;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import d2o.ruby.patch.LazyHash;
 import d2o.testing.TestServer;
+import java.util.StringJoiner;
+import org.jruby.runtime.builtin.IRubyObject;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
@@ -74,14 +74,14 @@ public class LazyEnvTest {
     @Test
     void onlyTheKeysThatAreUsedGetAnEntry() {
         assertThat(server.get(HTTP1, "/lazy").body()).isEqualTo("PATH_INFO HTTP_ACCEPT own");
-}
+    }
 
-/** The handler calls this. */
-public static String keysMadeIn(IRubyObject env) {
-    var keys = new StringJoiner(" ");
-    ((LazyHash) env).forEachUsed((key, _) -> keys.add(key.toString()));
-    return keys.toString();
-}
+    /** The handler calls this. */
+    public static String keysMadeIn(IRubyObject env) {
+        var keys = new StringJoiner(" ");
+        ((LazyHash) env).forEachUsed((key, _) -> keys.add(key.toString()));
+        return keys.toString();
+    }
 
     @Test
     void threadsThatReadItTogetherGetTheSameObjects() {

@@ -100,7 +100,8 @@ public final class ClassPatch {
                 }));
         if (found.get()) return patched;
         throw new IllegalStateException("cannot adapt %s of JRuby %s: edit %d for %s does not fit"
-                .formatted(edit.owner().displayName(), Constants.VERSION, edits.indexOf(edit) + 1, hooks.displayName()));
+                .formatted(
+                        edit.owner().displayName(), Constants.VERSION, edits.indexOf(edit) + 1, hooks.displayName()));
     }
 
     private static byte[] original(ClassDesc type) throws IOException {

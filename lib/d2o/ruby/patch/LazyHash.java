@@ -1,5 +1,4 @@
 package d2o.ruby.patch;
-import org.jruby.runtime.ThreadContext;
 
 import java.util.ArrayList;
 import java.util.List;
@@ -8,6 +7,7 @@ import java.util.function.Consumer;
 import org.jruby.Ruby;
 import org.jruby.RubyHash;
 import org.jruby.RubyString;
+import org.jruby.runtime.ThreadContext;
 import org.jruby.runtime.builtin.IRubyObject;
 import org.jspecify.annotations.Nullable;
 
@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * <p>Until then JRuby's own table stays empty, and the entries that were used are in a short list. That list has a lock,
  * since threads that only read a Hash need none of their own.
  */
-@SuppressWarnings({"serial", "unchecked"}) // RubyHash is a raw Map.
+@SuppressWarnings({"serial", "unchecked", "ReferenceEquality"}) // RubyHash is a raw Map, and NO_ENTRY a sentinel.
 public abstract class LazyHash extends RubyHash {
     /** Beyond this, searching the list costs more than it saves. */
     private static final int MAX_USED = 16;
@@ -76,24 +76,27 @@ public abstract class LazyHash extends RubyHash {
     /** Visits the entries that anyone may have read or changed, and makes no others. */
     public final void forEachUsed(BiConsumer<IRubyObject, IRubyObject> action) {
         List<RubyHashEntry> entries = copyOfUsed();
-        if (entries == null) visitAll(getRuntime().getCurrentContext(), (_, _, key, value, _) -> action.accept(key, value));
+        if (entries == null)
+            visitAll(getRuntime().getCurrentContext(), (_, _, key, value, _) -> action.accept(key, value));
         else entries.forEach(entry -> action.accept(keyOf(entry), valueOf(entry)));
     }
 
     /** The value of a key that anyone may have read or changed, or else null. */
     public final synchronized @Nullable IRubyObject ifUsed(RubyString key) {
         List<RubyHashEntry> entries = used;
-        return entries == null ? fastARef(key) : (IRubyObject) find(entries, key).getValue();
+        return entries == null
+                ? fastARef(key)
+                : (IRubyObject) find(entries, key).getValue();
     }
 
     /** JRuby asks this of the last argument of many calls, in case it holds keywords. */
-@Override
-public final boolean isEmpty() {
-    return used == null && super.isEmpty();
-}
+    @Override
+    public final boolean isEmpty() {
+        return used == null && super.isEmpty();
+    }
 
-@Override
-protected final RubyHashEntry internalGetEntry(IRubyObject key) {
+    @Override
+    protected final RubyHashEntry internalGetEntry(IRubyObject key) {
         return used == null ? super.internalGetEntry(key) : use(key);
     }
 
@@ -103,18 +106,18 @@ protected final RubyHashEntry internalGetEntry(IRubyObject key) {
     }
 
     @Override
-protected final synchronized void op_asetForString(Ruby runtime, RubyString key, IRubyObject value) {
-    // JRuby finds the entry and then writes to it, and no other thread may complete the Hash in between.
-    super.op_asetForString(runtime, key, value);
-}
+    protected final synchronized void op_asetForString(Ruby runtime, RubyString key, IRubyObject value) {
+        // JRuby finds the entry and then writes to it, and no other thread may complete the Hash in between.
+        super.op_asetForString(runtime, key, value);
+    }
 
-@Override
-public final IRubyObject compare_by_identity(ThreadContext context) {
-    complete();
-    return super.compare_by_identity(context);
-}
+    @Override
+    public final IRubyObject compare_by_identity(ThreadContext context) {
+        complete();
+        return super.compare_by_identity(context);
+    }
 
-private synchronized RubyHashEntry use(IRubyObject key) {
+    private synchronized RubyHashEntry use(IRubyObject key) {
         List<RubyHashEntry> entries = used;
         if (entries == null || entries.size() >= MAX_USED || !(key instanceof RubyString name)) {
             complete();

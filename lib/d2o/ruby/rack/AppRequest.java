@@ -1,5 +1,4 @@
 package d2o.ruby.rack;
-import d2o.core.Connection.Address;
 
 import static org.jruby.api.Error.argumentError;
 import static org.jruby.api.Error.runtimeError;
@@ -30,7 +29,6 @@ import org.jruby.RubyString;
 import org.jruby.anno.JRubyMethod;
 import org.jruby.runtime.ThreadContext;
 import org.jruby.runtime.builtin.IRubyObject;
-import org.jruby.util.ByteList;
 import org.jspecify.annotations.Nullable;
 
 /** {@code H2O.next} and {@code H2O.reprocess}: a subrequest, which is built from an env and nothing else. */
@@ -165,13 +163,14 @@ public final class AppRequest {
     private Headers headers() {
         Headers headers = new Headers();
         List<HeaderEdits.Original> originals = call.env().originals();
-unread.keySet().removeAll(DERIVED);
+        unread.keySet().removeAll(DERIVED);
         unread.entrySet().removeIf(entry -> {
             String key = entry.getKey();
             if (!key.startsWith("HTTP_") && !key.equals("CONTENT_TYPE")) return false;
             String name = HeaderEdits.nameOf(key);
             RackHeaders.add(context, headers, name, entry.getValue());
-            if (HeaderEdits.wasAssigned(call.bridge().envEntries.key(key), entry.getValue(), originals)) assigned.add(name);
+            if (HeaderEdits.wasAssigned(call.bridge().envEntries.key(key), entry.getValue(), originals))
+                assigned.add(name);
             return true;
         });
         return headers.remove("transfer-encoding");

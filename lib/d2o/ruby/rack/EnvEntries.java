@@ -1,8 +1,4 @@
 package d2o.ruby.rack;
-import d2o.core.Connection.Address;
-import java.util.function.ToIntFunction;
-
-
 
 import d2o.core.Connection;
 import d2o.core.CoreSettings;
@@ -124,7 +120,8 @@ final class EnvEntries {
     private String pathBelowMount(RequestSnapshot snapshot) {
         Target target = snapshot.request().target();
         String rest = snapshot.route().rawPathBelowMount(target);
-        if (dialect == RackDialect.RACK) rest = PlainPath.of(rest, snapshot.route().pathBelowMount(target));
+        if (dialect == RackDialect.RACK)
+            rest = PlainPath.of(rest, snapshot.route().pathBelowMount(target));
         // The slash after the mount point may have been sent escaped.
         return rest.regionMatches(true, 0, "%2f", 0, 3) ? "/" + rest.substring(3) : rest;
     }

@@ -1,5 +1,4 @@
 package d2o.ruby.rack;
-import io.netty.util.AsciiString;
 
 import static java.util.Objects.requireNonNullElse;
 import static org.jruby.api.Error.argumentError;
@@ -13,8 +12,6 @@ import d2o.ruby.interop.RubyStrings;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import org.jruby.RubyArray;
-import org.jruby.RubyHash;
 import org.jruby.RubyString;
 import org.jruby.runtime.ThreadContext;
 import org.jruby.runtime.builtin.IRubyObject;
@@ -24,11 +21,11 @@ import org.jspecify.annotations.Nullable;
 /** The request headers that a script has set or deleted in its env. They hold for the handlers that follow a 399. */
 final class HeaderEdits {
     /**
- * An entry as the env made it. The String shares its {@code bytes}, so an edit in place gives it others.
- *
- * @param isHeader false for the host and for a variable
- */
-record Original(RubyString key, RubyString value, ByteList bytes, boolean isHeader) {}
+     * An entry as the env made it. The String shares its {@code bytes}, so an edit in place gives it others.
+     *
+     * @param isHeader false for the host and for a variable
+     */
+    record Original(RubyString key, RubyString value, ByteList bytes, boolean isHeader) {}
 
     private static final String HOST = "host";
     private static final ByteList PREFIX = ByteList.create("HTTP_");
@@ -44,23 +41,24 @@ record Original(RubyString key, RubyString value, ByteList bytes, boolean isHead
     private HeaderEdits() {}
 
     /** Null if there are none. */
-static @Nullable HeaderEdits in(ThreadContext context, RackEnv env) {
-    HeaderEdits edits = new HeaderEdits();
-    List<Original> unseen = env.originals();
-    for (IRubyObject key : env.deletedBesideAliases()) {
-        if (!isHeaderKey(key)) continue;
-        // If the script has set it again, that counts even with the client's own value.
-        take(unseen, key);
-        edits.add(context, key, context.nil);
-    }
-    env.forEachUsed((key, value) -> {
-        if (!isHeaderKey(key)) return;
-        Original before = take(unseen, key);
-        if (before == null || !isUnchanged(before, value)) edits.add(context, key, value);
-        else if (wasAssigned(before.key(), value, List.of(before))) edits.restated.add(nameOf(RubyStrings.octets(key)));
-    });
-    for (Original deleted : unseen) edits.add(context, deleted.key(), context.nil);
-    return edits.names.isEmpty() && edits.restated.isEmpty() ? null : edits;
+    static @Nullable HeaderEdits in(ThreadContext context, RackEnv env) {
+        HeaderEdits edits = new HeaderEdits();
+        List<Original> unseen = env.originals();
+        for (IRubyObject key : env.deletedBesideAliases()) {
+            if (!isHeaderKey(key)) continue;
+            // If the script has set it again, that counts even with the client's own value.
+            take(unseen, key);
+            edits.add(context, key, context.nil);
+        }
+        env.forEachUsed((key, value) -> {
+            if (!isHeaderKey(key)) return;
+            Original before = take(unseen, key);
+            if (before == null || !isUnchanged(before, value)) edits.add(context, key, value);
+            else if (wasAssigned(before.key(), value, List.of(before)))
+                edits.restated.add(nameOf(RubyStrings.octets(key)));
+        });
+        for (Original deleted : unseen) edits.add(context, deleted.key(), context.nil);
+        return edits.names.isEmpty() && edits.restated.isEmpty() ? null : edits;
     }
 
     /** The header that an env key such as {@code HTTP_X_USER} stands for. */
@@ -100,17 +98,17 @@ static @Nullable HeaderEdits in(ThreadContext context, RackEnv env) {
     }
 
     private static @Nullable Original take(List<Original> originals, IRubyObject key) {
-    for (int i = 0; i < originals.size(); i++) {
-        if (originals.get(i).key().equals(key)) return originals.remove(i);
+        for (int i = 0; i < originals.size(); i++) {
+            if (originals.get(i).key().equals(key)) return originals.remove(i);
+        }
+        return null;
     }
-    return null;
-}
 
-static boolean isHostKey(RubyString key) {
-    return key.getByteList().equal(HOST_KEY);
-}
+    static boolean isHostKey(RubyString key) {
+        return key.getByteList().equal(HOST_KEY);
+    }
 
-static boolean isHeaderKey(IRubyObject key) {
+    static boolean isHeaderKey(IRubyObject key) {
         return key instanceof RubyString text
                 && (text.getByteList().startsWith(PREFIX) || text.getByteList().equal(CONTENT_TYPE));
     }
@@ -118,16 +116,18 @@ static boolean isHeaderKey(IRubyObject key) {
     /** Whether a script has put this value under a header's key, even if it equals the client's. */
     @SuppressWarnings("ReferenceEquality") // Identity is all that tells.
     static boolean wasAssigned(RubyString key, IRubyObject value, List<Original> originals) {
-    for (Original original : originals) {
-        if (original.value() != value || !original.isHeader() || !original.key().equals(key)) continue;
-        return original.value().getByteList() != original.bytes();
+        for (Original original : originals) {
+            if (original.value() != value
+                    || !original.isHeader()
+                    || !original.key().equals(key)) continue;
+            return original.value().getByteList() != original.bytes();
+        }
+        return RackHeaders.isToBeSent(value) && !isHostKey(key);
     }
-    return RackHeaders.isToBeSent(value) && !isHostKey(key);
-}
 
-private static boolean isUnchanged(Original before, IRubyObject now) {
-    return now instanceof RubyString text
-            && RackHeaders.isToBeSent(before.value()) == RackHeaders.isToBeSent(now)
-            && before.bytes().equal(text.getByteList());
+    private static boolean isUnchanged(Original before, IRubyObject now) {
+        return now instanceof RubyString text
+                && RackHeaders.isToBeSent(before.value()) == RackHeaders.isToBeSent(now)
+                && before.bytes().equal(text.getByteList());
     }
 }

@@ -98,8 +98,6 @@ public final class RackBridge {
         rubyHalf.callMethod(context, "measure_length_on_demand", env);
     }
 
-    
-
     private static RubyClass define(ThreadContext context, RubyModule h2o, String name, Class<?> methods) {
         return h2o.defineClassUnder(
                         context, name, context.runtime.getObject(), ObjectAllocator.NOT_ALLOCATABLE_ALLOCATOR)

@@ -12,10 +12,7 @@ import d2o.ruby.fiber.HandlerQuota;
 import d2o.ruby.fiber.Job;
 import d2o.ruby.fiber.ScriptMemory;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.List;
 import org.jruby.RubyArray;
-import org.jruby.RubyHash;
 import org.jruby.exceptions.RaiseException;
 import org.jruby.runtime.CallSite;
 import org.jruby.runtime.MethodIndex;
@@ -65,10 +62,10 @@ public final class RackCall extends Job {
     private final @Nullable RackHijack hijack;
     private volatile boolean exchangeEnded;
     private volatile boolean streamClosed;
-private volatile @Nullable RackInput input;
+    private volatile @Nullable RackInput input;
 
     // Confined to the Fiber.
-    
+
     private @Nullable RackEnv env;
 
     // Confined to the loop.
@@ -157,8 +154,8 @@ private volatile @Nullable RackInput input;
     }
 
     RackEnv env() {
-    return requireNonNull(env);
-}
+        return requireNonNull(env);
+    }
 
     /** Null where hijacking is not offered. */
     @Nullable
@@ -167,14 +164,14 @@ private volatile @Nullable RackInput input;
     }
 
     /** Made at its first use, which may be on any thread that has the env. */
-synchronized RackInput input() {
-    if (input == null) input = new RackInput(this);
-    return input;
-}
+    synchronized RackInput input() {
+        if (input == null) input = new RackInput(this);
+        return input;
+    }
 
-void awaitInputIfBeingSent(ThreadContext context) {
-    if (input != null) input.awaitIfBeingSent(context);
-}
+    void awaitInputIfBeingSent(ThreadContext context) {
+        if (input != null) input.awaitIfBeingSent(context);
+    }
 
     long bodyLength() {
         return snapshot.bodyLength();

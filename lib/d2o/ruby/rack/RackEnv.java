@@ -84,7 +84,7 @@ final class RackEnv extends LazyHash {
         if (sent != null && isForThisHop(key.getByteList())) text = new RackHeaders.ForThisHop(text);
         RubyString kept = key.isFrozen() ? key : (RubyString) key.dupFrozen();
         text.setByteListShared();
-originals.add(new HeaderEdits.Original(kept, text, text.getByteList(), sent != null));
+        originals.add(new HeaderEdits.Original(kept, text, text.getByteList(), sent != null));
         return text;
     }
 

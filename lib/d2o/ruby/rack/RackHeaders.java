@@ -101,11 +101,9 @@ public final class RackHeaders {
     }
 
     public static AsciiString copy(IRubyObject text) {
-    ByteList bytes = text.asString().getByteList();
-    return new AsciiString(bytes.unsafeBytes(), bytes.begin(), bytes.length(), true);
-}
-
-
+        ByteList bytes = text.asString().getByteList();
+        return new AsciiString(bytes.unsafeBytes(), bytes.begin(), bytes.length(), true);
+    }
 
     static String typeOf(ThreadContext context, IRubyObject value) {
         return value.isNil() ? "nil" : value.getType().getName(context);

@@ -35,7 +35,7 @@ public final class StockLibrary implements Library {
             return 0;
         });
         runtime.getClassFromPath("H2O::Native")
-                .defineMethods(context, StockMethods.class, Patches.class, JsonBounds.class);
+                .defineMethods(context, StockMethods.class, Patches.class, JsonBounds.class, Hmacs.class);
         Locks.define(context);
         Bindings.define(context);
         LongNumbers.define(context);

@@ -1,19 +1,10 @@
 package d2o.ruby.strings;
 
+import static d2o.ruby.patch.ClassPatch.method;
 import static java.lang.constant.ConstantDescs.CD_boolean;
 import static java.lang.constant.ConstantDescs.CD_byte;
 import static java.lang.constant.ConstantDescs.CD_int;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.util.Objects.requireNonNull;
 
-import d2o.loop.Carriers;
-import d2o.ruby.isolation.Redefinition;
-import java.io.IOException;
-import java.io.InputStream;
-import java.lang.classfile.ClassFile;
-import java.lang.classfile.ClassHierarchyResolver;
-import java.lang.classfile.ClassTransform;
-import static d2o.ruby.patch.ClassPatch.method;
 import d2o.ruby.patch.ClassPatch;
 import d2o.ruby.patch.ClassPatch.Edit;
 import java.lang.classfile.CodeBuilder;
@@ -24,15 +15,7 @@ import java.lang.classfile.Opcode;
 import java.lang.classfile.instruction.InvokeInstruction;
 import java.lang.constant.ClassDesc;
 import java.lang.constant.MethodTypeDesc;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Map;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.BiConsumer;
 import java.util.function.Predicate;
-import org.jruby.runtime.Constants;
 
 /** Makes JRuby ask {@link MixedEncodings} on the paths where two encodings do not fit. The usual paths stay as they are. */
 public final class StringPatch {
@@ -47,8 +30,11 @@ public final class StringPatch {
     private static final ClassDesc UTILS = ClassDesc.of("org.jruby.util.io.EncodingUtils");
     private static final ClassDesc ENCODING = ClassDesc.of("org.jcodings.Encoding");
 
-    public static final ClassPatch PATCH = new ClassPatch(HOOKS,
-            new Edit(STRING, method("strHashCode", 1),
+    public static final ClassPatch PATCH = new ClassPatch(
+            HOOKS,
+            new Edit(
+                    STRING,
+                    method("strHashCode", 1),
                     calls("getIndex"),
                     (code, _) -> hook(code.aload(1), "hashOf", CD_int, ENCODING, RUBY)),
             new Edit(STRING, method("checkEncoding", 3), calls("newEncodingCompatibilityError"), (code, raising) -> {
@@ -59,10 +45,14 @@ public final class StringPatch {
                 hook(code.aload(1).aload(2).aload(0), "matchEncoding", ENCODING, CONTEXT, STRING, REGEXP);
                 returnUnlessNull(code).with(raising);
             }),
-            new Edit(SUPPORT, method("encCompatibleLatter", 4),
+            new Edit(
+                    SUPPORT,
+                    method("encCompatibleLatter", 4),
                     is(Opcode.ACONST_NULL),
                     (code, _) -> hook(code.aload(0).aload(1), "commonEncoding", ENCODING, TEXT, TEXT)),
-            new Edit(SUPPORT, method("areComparableViaCodeRange", 2),
+            new Edit(
+                    SUPPORT,
+                    method("areComparableViaCodeRange", 2),
                     is(Opcode.ICONST_0),
                     (code, _) -> hook(code.aload(0).aload(1), "areComparable", CD_boolean, TEXT, TEXT)),
             new Edit(UTILS, method("encCrStrBufCat", 7), calls("newEncodingCompatibilityError"), (code, raising) -> {
