@@ -30,10 +30,6 @@ public final class FieldBlockEncoder {
                 pairs(fields, _ -> true));
     }
 
-    public static Http2Headers response(int status, Headers headers) {
-        return ReadOnlyHttp2Headers.serverHeaders(false, status(status), responsePairs(headers));
-    }
-
     public static Http2Headers trailers(Headers trailers) {
         return ReadOnlyHttp2Headers.trailers(false, trailerPairs(trailers));
     }

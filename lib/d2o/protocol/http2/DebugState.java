@@ -7,10 +7,11 @@ import d2o.core.Handler;
 import d2o.http.Body;
 import d2o.http.Headers;
 import d2o.http.Response;
+import d2o.protocol.http2.framing.ClientSettings;
+import d2o.protocol.http2.framing.FramedConnection;
+import d2o.protocol.http2.framing.Stream;
 import io.netty.handler.codec.http.HttpHeaderNames;
-import io.netty.handler.codec.http2.Http2FrameWriter;
-import io.netty.handler.codec.http2.Http2Settings;
-import io.netty.handler.codec.http2.Http2Stream;
+import io.netty.handler.codec.http2.Http2CodecUtil;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.TreeMap;
@@ -38,19 +39,19 @@ record DebugState(boolean withHpack) implements Handler {
             return;
         }
         Http2Session session = transport.session();
-        Http2Stream root = session.connection().connectionStream();
-        int flowIn = session.decoder().flowController().windowSize(root);
-        int flowOut = session.encoder().flowController().windowSize(root);
+        FramedConnection frames = session.frames();
+        int flowIn = frames.receiveWindow();
+        int flowOut = frames.sender().window();
 
         Map<String, Object> state = new LinkedHashMap<>();
         state.put("version", "\"draft-01\"");
-        state.put("settings", ownSettings(session));
-        state.put("peerSettings", peerSettings(session));
+        state.put("settings", ownSettings(frames));
+        state.put("peerSettings", peerSettings(frames.clientSettings()));
         state.put("connFlowIn", flowIn);
         state.put("connFlowOut", flowOut);
         state.put("streams", streams(session));
-        if (withHpack) state.put("hpack", hpack(session));
-        state.put("sentGoAway", session.connection().goAwaySent());
+        if (withHpack) state.put("hpack", hpack(frames));
+        state.put("sentGoAway", frames.hasSentGoAway());
         Headers headers = new Headers()
                 .add(HttpHeaderNames.CONTENT_TYPE, "application/json; charset=utf-8")
                 .add(HttpHeaderNames.CACHE_CONTROL, "no-cache, no-store")
@@ -59,37 +60,41 @@ record DebugState(boolean withHpack) implements Handler {
         exchange.respond(new Response(200, headers, Body.of(object(state) + "\n")));
     }
 
-    private static String ownSettings(Http2Session session) {
-        return settings(session.decoder().localSettings().pushEnabled(false));
+    private static String ownSettings(FramedConnection frames) {
+        return settings(
+                Http2CodecUtil.DEFAULT_HEADER_TABLE_SIZE,
+                false,
+                frames.maxStreams(),
+                Http2CodecUtil.DEFAULT_WINDOW_SIZE,
+                Http2CodecUtil.DEFAULT_MAX_FRAME_SIZE);
     }
 
-    private static String peerSettings(Http2Session session) {
-        Http2FrameWriter.Configuration writer = session.encoder().configuration();
-        return settings(new Http2Settings()
-                .headerTableSize(writer.headersConfiguration().maxHeaderTableSize())
-                .pushEnabled(session.connection().remote().allowPushTo())
-                .maxConcurrentStreams(session.connection().local().maxActiveStreams())
-                .initialWindowSize(session.encoder().flowController().initialWindowSize())
-                .maxFrameSize(writer.frameSizePolicy().maxFrameSize()));
+    private static String peerSettings(ClientSettings client) {
+        return settings(
+                client.headerTableSize(),
+                client.allowsPush(),
+                client.maxStreams(),
+                client.initialWindowSize(),
+                client.maxFrameSize());
     }
 
-    private static String settings(Http2Settings settings) {
+    private static String settings(long tableSize, boolean push, long maxStreams, int windowSize, int frameSize) {
         return object(new TreeMap<>(Map.of(
-                "SETTINGS_HEADER_TABLE_SIZE", settings.headerTableSize(),
-                "SETTINGS_ENABLE_PUSH", settings.pushEnabled() ? 1 : 0,
-                "SETTINGS_MAX_CONCURRENT_STREAMS", settings.maxConcurrentStreams(),
-                "SETTINGS_INITIAL_WINDOW_SIZE", settings.initialWindowSize(),
-                "SETTINGS_MAX_FRAME_SIZE", settings.maxFrameSize())));
+                "SETTINGS_HEADER_TABLE_SIZE", tableSize,
+                "SETTINGS_ENABLE_PUSH", push ? 1 : 0,
+                "SETTINGS_MAX_CONCURRENT_STREAMS", maxStreams,
+                "SETTINGS_INITIAL_WINDOW_SIZE", windowSize,
+                "SETTINGS_MAX_FRAME_SIZE", frameSize)));
     }
 
     private static String streams(Http2Session session) {
         Map<String, Object> streams = new LinkedHashMap<>();
         for (Http2Transport transport : session.activeTransports()) {
-            Http2Stream stream = transport.stream();
+            Stream stream = transport.stream();
             Map<String, Object> state = new LinkedHashMap<>();
-            state.put("state", '"' + stream.state().name() + '"');
-            state.put("flowIn", session.decoder().flowController().windowSize(stream));
-            state.put("flowOut", session.encoder().flowController().windowSize(stream));
+            state.put("state", '"' + stream.state() + '"');
+            state.put("flowIn", stream.receiveWindow());
+            state.put("flowOut", stream.sendWindow());
             state.put("dataIn", transport.bytesReceived());
             state.put("dataOut", transport.exchange().outcome().bytesSent());
             state.put("created", transport.exchange().began().getEpochSecond());
@@ -99,11 +104,12 @@ record DebugState(boolean withHpack) implements Handler {
     }
 
     /** Not the tables' entries: behind a proxy they hold other clients' cookies. */
-    private static String hpack(Http2Session session) {
+    private static String hpack(FramedConnection frames) {
         return object(new TreeMap<>(Map.of(
-                "inboundTableSize", session.decoder().localSettings().headerTableSize(),
+                "inboundTableSize",
+                Http2CodecUtil.DEFAULT_HEADER_TABLE_SIZE,
                 "outboundTableSize",
-                        session.encoder().configuration().headersConfiguration().maxHeaderTableSize())));
+                frames.outboundTableSize())));
     }
 
     /** The values are JSON already, and none holds a client's text. */

@@ -19,7 +19,7 @@ final class Http2RequestBody extends DataFrameReader {
 
     @Override
     public void consumed(int bytes) {
-        session.windows().consume(transport.stream(), bytes);
+        session.frames().consume(transport.stream(), bytes);
     }
 
     @Override
@@ -29,7 +29,7 @@ final class Http2RequestBody extends DataFrameReader {
 
     @Override
     protected boolean isArriving() {
-        return transport.stream().state().remoteSideOpen();
+        return transport.stream().isReceiving();
     }
 
     @Override

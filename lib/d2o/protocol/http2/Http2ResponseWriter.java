@@ -2,26 +2,25 @@ package d2o.protocol.http2;
 
 import static io.netty.handler.codec.http2.Http2Error.INTERNAL_ERROR;
 
-import d2o.codec.FieldBlockEncoder;
 import d2o.core.Exchange;
 import d2o.http.Body;
 import d2o.http.Headers;
 import d2o.http.Response;
+import d2o.protocol.http2.framing.Stream;
+import d2o.protocol.http2.framing.StreamSender;
 import d2o.protocol.wire.BodyWriter;
+import d2o.protocol.wire.WriteListener;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
-import io.netty.channel.ChannelFuture;
-import io.netty.channel.ChannelFutureListener;
-import io.netty.channel.ChannelPromise;
-import io.netty.handler.codec.http2.Http2Headers;
 import org.jspecify.annotations.Nullable;
 
 /** Writes one response to a stream, no faster than the windows and the socket take it. */
-final class Http2ResponseWriter extends BodyWriter implements ChannelFutureListener {
+final class Http2ResponseWriter extends BodyWriter implements WriteListener {
     private final Http2Session session;
     private final Http2Transport transport;
     private final Exchange exchange;
-    private final int streamId;
+    private final StreamSender sender;
+    private final Stream stream;
     private int lastBytes;
     private boolean allQueued;
 
@@ -30,44 +29,32 @@ final class Http2ResponseWriter extends BodyWriter implements ChannelFutureListe
         this.session = session;
         this.transport = transport;
         this.exchange = transport.exchange();
-        this.streamId = transport.stream().id();
+        this.sender = session.frames().sender();
+        this.stream = transport.stream();
     }
 
     /** Takes ownership of {@code response}. */
     void start(Response response) {
-        Http2Headers block = FieldBlockEncoder.response(response.status(), response.headers());
         Body body = response.body();
-        boolean small =
-                !session.ordering().hasUrgentStreams() && session.batch().accepts(transport.stream(), response);
-        ByteBuf whole = small ? body.takeWhole() : null;
-        if (whole != null) {
-            allQueued = true;
-            lastBytes = whole.readableBytes();
-            session.batch().add(transport.stream(), block, whole, this);
-            body.close(null);
-        } else {
-            session.ordering().onResponse(transport, response);
-            startFlowControlled(block, body);
-        }
-    }
-
-    private void startFlowControlled(Http2Headers block, Body body) {
+        boolean atOnce = !stream.isPush()
+                && !session.ordering().hasUrgentStreams()
+                && sender.canSendAtOnce(stream, body.length());
         ByteBuf whole = body.takeWhole();
-        if (whole != null && !whole.isReadable()) {
+        if (whole != null && (atOnce || !whole.isReadable())) {
+            sender.sendAtOnce(stream, response.status(), response.headers(), whole, lastWrite(whole.readableBytes()));
             whole.release();
-            session.writeHeaders(streamId, block, true, lastWrite());
             body.close(null);
             return;
         }
-        session.writeHeaders(streamId, block, false, session.channel().newPromise());
-        if (whole != null) {
-            lastBytes = whole.readableBytes();
-            exchange.memory().hold(lastBytes);
-            session.writeData(streamId, whole, true, lastWrite());
-            body.close(null);
-        } else {
+        session.ordering().onResponse(transport, response);
+        sender.sendHead(stream, response.status(), response.headers());
+        if (whole == null) {
             pump(body);
+            return;
         }
+        exchange.memory().hold(whole.readableBytes());
+        sender.sendData(stream, whole, true, lastWrite(whole.readableBytes()));
+        body.close(null);
     }
 
     /** Whether the response needs nothing more from its handler. If so, its last write will end the exchange. */
@@ -77,13 +64,13 @@ final class Http2ResponseWriter extends BodyWriter implements ChannelFutureListe
 
     @Override
     public void onChunk(ByteBuf chunk) {
-        session.writeData(streamId, chunk, false, promiseFor(chunk, session.channel()));
+        sender.sendData(stream, chunk, false, listenerFor(chunk));
     }
 
     @Override
     public void onEnd(@Nullable Headers trailers) {
-        if (trailers == null) session.writeData(streamId, Unpooled.EMPTY_BUFFER, true, lastWrite());
-        else session.writeHeaders(streamId, FieldBlockEncoder.trailers(trailers), true, lastWrite());
+        if (trailers == null) sender.sendData(stream, Unpooled.EMPTY_BUFFER, true, lastWrite(0));
+        else sender.sendTrailers(stream, trailers, lastWrite(0));
     }
 
     @Override
@@ -95,14 +82,15 @@ final class Http2ResponseWriter extends BodyWriter implements ChannelFutureListe
 
     /** The last write has finished. */
     @Override
-    public void operationComplete(ChannelFuture write) {
-        if (write.isSuccess()) exchange.outcome().countSent(lastBytes);
-        transport.onResponseWritten(write.isSuccess());
+    public void onWritten(boolean success) {
+        if (success) exchange.outcome().countSent(lastBytes);
+        transport.onResponseWritten(success);
     }
 
-    private ChannelPromise lastWrite() {
+    private WriteListener lastWrite(int bytes) {
+        lastBytes = bytes;
         allQueued = true;
         transport.onResponseComplete();
-        return session.channel().newPromise().addListener(this);
+        return this;
     }
 }

@@ -3,16 +3,18 @@ package d2o.protocol.http2;
 import static io.netty.handler.codec.http2.Http2Error.ENHANCE_YOUR_CALM;
 import static io.netty.handler.codec.http2.Http2Error.INTERNAL_ERROR;
 import static io.netty.handler.codec.http2.Http2Error.NO_ERROR;
-import static io.netty.handler.codec.http2.Http2Error.REFUSED_STREAM;
-import static io.netty.handler.codec.http2.Http2Error.STREAM_CLOSED;
 
 import d2o.http.Failure;
 import d2o.http.Headers;
 import d2o.http.Request;
 import d2o.http.Version;
 import d2o.loop.ConnectionMemory;
+import d2o.protocol.http2.framing.FramedConnection;
+import d2o.protocol.http2.framing.Priority;
+import d2o.protocol.http2.framing.Stream;
 import d2o.protocol.wire.ConnectionActivity;
 import d2o.protocol.wire.ConnectionWriter;
+import d2o.protocol.wire.FieldBlock;
 import d2o.protocol.wire.FieldBlocks;
 import d2o.protocol.wire.Peer;
 import d2o.protocol.wire.ProtocolSession;
@@ -20,95 +22,68 @@ import d2o.protocol.wire.RequestRules;
 import d2o.protocol.wire.WriteBacklog;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
-import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelHandlerContext;
-import io.netty.channel.ChannelPromise;
 import io.netty.channel.WriteBufferWaterMark;
-import io.netty.handler.codec.http2.Http2CodecUtil;
-import io.netty.handler.codec.http2.Http2Connection;
-import io.netty.handler.codec.http2.Http2ConnectionDecoder;
-import io.netty.handler.codec.http2.Http2ConnectionEncoder;
-import io.netty.handler.codec.http2.Http2ConnectionHandler;
+import io.netty.handler.codec.ByteToMessageDecoder;
 import io.netty.handler.codec.http2.Http2Error;
 import io.netty.handler.codec.http2.Http2Exception;
-import io.netty.handler.codec.http2.Http2Headers;
 import io.netty.handler.codec.http2.Http2Settings;
-import io.netty.handler.codec.http2.Http2Stream;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import org.jspecify.annotations.Nullable;
 
-/** An HTTP/2 connection: Netty keeps the protocol's state, and each stream carries an {@link Http2Transport}. */
-public final class Http2Session extends Http2ConnectionHandler implements ProtocolSession {
-    /** The codec sends no more than this in one write, and a chunk of a file should not take several. */
+/** An HTTP/2 connection: it gives each stream of a {@link FramedConnection} an {@link Http2Transport}. */
+public final class Http2Session extends ByteToMessageDecoder implements ProtocolSession, FramedConnection.Listener {
+    /** No more than this goes in one write, and a chunk of a file should not take several. */
     private static final WriteBufferWaterMark WATER_MARK = new WriteBufferWaterMark(64 * 1024, 160 * 1024);
 
     private final Channel channel;
     private final Peer peer;
     private final RequestRules rules;
+    private final FieldBlocks fields;
     private final ConnectionWriter connectionWriter;
+    private final FramedConnection frames;
     private final ConnectionMemory.Gauge input;
     private final ConnectionActivity activity;
     private final WriteBacklog backlog = new WriteBacklog();
     private final StreamAdmission admission;
     private final ReceiveWindows windows;
     private final ServerPush pushes = new ServerPush(this);
-    private final RenderBlockingOrder ordering = new RenderBlockingOrder(this);
-    private final ResponseBatch batch;
+    private final RenderBlockingOrder ordering;
     private final int maxOpenExchanges;
     private final Http2Timeouts timeouts;
     private final Http2Shutdown shutdown;
-    private final Http2Connection.PropertyKey transportKey;
-    private final ClosedStreams closedStreams = new ClosedStreams(connection());
-
-    /** What has arrived since the last of the usual frames: the codec may be gathering it into a header block. */
-    private long unframedBytes;
-
     private int openExchanges;
     private boolean broken;
 
-    Http2Session(
-            Http2ConnectionDecoder decoder,
-            Http2ConnectionEncoder encoder,
-            Http2Settings settings,
-            Channel channel,
-            Peer peer) {
-        super(decoder, encoder, settings, true);
+    private Http2Session(Channel channel, Peer peer) {
         this.channel = channel;
         this.peer = peer;
         this.rules = new RequestRules(peer);
+        this.fields = new FieldBlocks(peer.connection().scheme(), Version.HTTP_2, rules);
         this.connectionWriter = new ConnectionWriter(channel, peer);
+        this.frames = new FramedConnection(peer.setting(Http2Directives.MAX_STREAMS), connectionWriter, this);
         this.input = peer.connectionMemory().newGauge();
         this.activity = new ConnectionActivity(peer);
         this.admission = new StreamAdmission(peer);
-        this.windows = new ReceiveWindows(this, peer);
-        this.batch = new ResponseBatch(this, encoder);
-        this.maxOpenExchanges = 2 * peer.setting(Http2Directives.MAX_STREAMS) + ServerPush.MAX_OPEN;
+        this.windows = new ReceiveWindows(frames, peer);
+        this.ordering = new RenderBlockingOrder(frames);
+        this.maxOpenExchanges = 2 * frames.maxStreams() + ServerPush.MAX_OPEN;
         this.timeouts = new Http2Timeouts(this, peer);
         this.shutdown = new Http2Shutdown(this, peer);
-        this.transportKey = connection().newKey();
-        FrameListener listener =
-                new FrameListener(this, new FieldBlocks(peer.connection().scheme(), Version.HTTP_2, rules));
-        decoder.frameListener(listener);
-        connection().addListener(listener);
     }
 
     public static Http2Session create(Channel channel, Peer peer) {
-        return new Http2SessionBuilder(channel, peer).build();
+        return new Http2Session(channel, peer);
     }
 
     /** Answers, as stream 1, the HTTP/1.1 request that asked for this protocol. It has no body. */
     public void serveUpgraded(Request asked, Http2Settings settings) {
         try {
-            onHttpServerUpgrade(settings);
+            serve(open(frames.openUpgraded(settings), overHttp2(asked), 0, Priority.DEFAULT));
         } catch (Http2Exception e) {
             fail(e);
-            return;
         }
-        Http2Stream stream = connection().stream(Http2CodecUtil.HTTP_UPGRADE_STREAM_ID);
-        serve(open(stream, overHttp2(asked), 0, Priority.DEFAULT));
     }
 
     @Override
@@ -124,159 +99,138 @@ public final class Http2Session extends Http2ConnectionHandler implements Protoc
     // Events of the channel.
 
     @Override
-    public void handlerAdded(ChannelHandlerContext context) throws Exception {
-        context.pipeline().addBefore(context.name(), null, batch);
+    public void handlerAdded(ChannelHandlerContext context) {
         channel.config().setWriteBufferWaterMark(WATER_MARK);
-        super.handlerAdded(context);
+        frames.start(context);
         timeouts.onIdle();
-        connectionWriter.flushSoon();
     }
 
     @Override
     public void channelRead(ChannelHandlerContext context, Object bytes) throws Exception {
         connectionWriter.beginRead();
-        unframedBytes += ((ByteBuf) bytes).readableBytes();
         super.channelRead(context, bytes);
-        input.set(unframedBytes + internalBuffer().capacity());
+        input.set(frames.heldBytes() + internalBuffer().capacity());
     }
 
     @Override
-    public void channelWritabilityChanged(ChannelHandlerContext context) throws Exception {
-        if (channel.isWritable()) connectionWriter.measureQueue();
-        super.channelWritabilityChanged(context);
-    }
-
-    @Override
-    protected void decode(ChannelHandlerContext context, ByteBuf bytes, List<Object> out) throws Exception {
-        if (broken) bytes.skipBytes(bytes.readableBytes());
-        else super.decode(context, bytes, out);
+    protected void decode(ChannelHandlerContext context, ByteBuf bytes, List<Object> out) {
+        try {
+            if (broken) bytes.skipBytes(bytes.readableBytes());
+            else frames.read(context, bytes);
+        } catch (Http2Exception.StreamException e) {
+            onStreamError(e);
+        } catch (Http2Exception e) {
+            fail(e);
+        } catch (RuntimeException e) {
+            peer.report(e);
+            // Without the exception's message, which is not for the client.
+            fail(INTERNAL_ERROR, "");
+        }
     }
 
     @Override
     public void channelReadComplete(ChannelHandlerContext context) {
         discardSomeReadBytes();
         peer.loop().deferred().runNow();
-        // The codec may have queued acknowledgements, or been given the window to send more.
-        connectionWriter.flushSoon();
         connectionWriter.endRead();
     }
 
     @Override
+    public void channelWritabilityChanged(ChannelHandlerContext context) {
+        if (!channel.isWritable()) return;
+        connectionWriter.measureQueue();
+        connectionWriter.flushSoon();
+    }
+
+    @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-        if (Http2CodecUtil.getEmbeddedHttp2Exception(cause) != null) {
-            onError(context, false, cause);
-            return;
-        }
         peer.report(cause);
         context.close();
     }
 
     @Override
     public void channelInactive(ChannelHandlerContext context) throws Exception {
-        if (!broken && !connection().goAwaySent()) peer.count("http2.read-closed");
-        broken = true;
-        admission.close();
+        if (markBroken() && !frames.hasSentGoAway()) peer.count("http2.read-closed");
         super.channelInactive(context);
+        frames.close();
     }
 
     @Override
-    protected void handlerRemoved0(ChannelHandlerContext context) throws Exception {
-        super.handlerRemoved0(context);
+    protected void handlerRemoved0(ChannelHandlerContext context) {
         timeouts.cancel();
         shutdown.cancel();
         connectionWriter.release();
         activity.markClosed();
     }
 
-    @Override
-    protected void onConnectionError(
-            ChannelHandlerContext context, boolean outbound, Throwable cause, @Nullable Http2Exception error) {
-        if (broken) return;
-        broken = true;
-        admission.close();
-        if (error != null) count(error.error());
-        else if (cause instanceof IOException) peer.count("http2.write-closed");
-        else peer.report(cause);
-        // Without a Java exception's message, which is not for the client.
-        Http2Error code = error == null ? INTERNAL_ERROR : error.error();
-        String reason = error == null ? "" : String.valueOf(error.getMessage());
-        super.onConnectionError(
-                context, outbound, cause, new Http2Exception(code, reason, Http2Exception.ShutdownHint.NO_SHUTDOWN));
-    }
+    // Events of the framing.
 
     @Override
-    protected void onStreamError(
-            ChannelHandlerContext context, boolean outbound, Throwable cause, Http2Exception.StreamException error) {
-        if (broken || (outbound && error.error() == STREAM_CLOSED)) return;
-        switch (outbound ? error : closedStreams.reclassify(error)) {
-            case null -> {}
-            case Http2Exception.StreamException ofStream -> endStream(context, outbound, cause, ofStream);
-            case Http2Exception ofConnection -> fail(ofConnection);
+    public void onRequest(Stream stream, FieldBlock head) {
+        long bodyLength = stream.isReceiving() ? head.contentLength() : 0;
+        Request request;
+        try {
+            request = fields.request(head);
+        } catch (Failure failure) {
+            open(stream, fields.unreadable(head), bodyLength, stream.priority()).refuse(failure);
+            // A few bytes can stand for such a head, and decoding it is work in vain.
+            if (head.isTooLarge()) onAbandoned();
+            return;
         }
-    }
-
-    private void endStream(
-            ChannelHandlerContext context, boolean outbound, Throwable cause, Http2Exception.StreamException error) {
-        int id = error.streamId();
-        count(error.error());
-        // Of the errors on a stream that has not begun, only those in a header block have a cause.
-        if (error.error() == REFUSED_STREAM || error.getCause() != null) closedStreams.closeRefused(id);
-        // Provoking a reset abandons a stream just as sending one does.
-        Http2Transport transport = transportOf(id);
-        if (transport != null) transport.abandon();
-        super.onStreamError(context, outbound, cause, error);
-        if (!outbound) onAbandoned();
+        Http2Transport transport = open(stream, request, bodyLength, stream.priority());
+        fields.hold(transport.exchange());
+        serve(transport);
     }
 
     @Override
-    public ChannelFuture resetStream(ChannelHandlerContext context, int id, long code, ChannelPromise written) {
-        closedStreams.noteReset(id);
-        return super.resetStream(context, id, code, written);
+    public void onWindowUpdate() {
+        timeouts.onConnectionWindowUpdate();
+    }
+
+    @Override
+    public void onPingAck() {
+        shutdown.onPingAck();
+    }
+
+    @Override
+    public void onWriteFailure(Throwable cause) {
+        if (!markBroken()) return;
+        if (cause instanceof IOException) peer.count("http2.write-closed");
+        peer.report(cause);
+        channel.close();
     }
 
     // Streams.
 
-    Http2Transport open(Http2Stream stream, Request request, long bodyLength, Priority priority) {
+    Http2Transport open(Stream stream, Request request, long bodyLength, Priority priority) {
         Http2Transport transport = new Http2Transport(this, stream, request, bodyLength, priority);
-        stream.setProperty(transportKey, transport);
+        stream.setListener(transport);
         // A stream can close while its response is still unwritten, so the limit on streams alone is no bound.
-        if (++openExchanges > maxOpenExchanges)
-            fail(Http2Exception.connectionError(ENHANCE_YOUR_CALM, "too many responses are unread"));
+        if (++openExchanges > maxOpenExchanges) fail(ENHANCE_YOUR_CALM, "too many responses are unread");
         activity.markActive();
         timeouts.onBusy();
         return transport;
     }
 
-    void serve(Http2Transport transport) {
+    private void serve(Http2Transport transport) {
         if (broken) return;
         Failure refusal = rules.refusal(transport.exchange().originalRequest());
         if (refusal == null) admission.admit(transport);
         else transport.refuse(refusal);
     }
 
-    @Nullable
-    Http2Transport transportOf(int streamId) {
-        Http2Stream stream = connection().stream(streamId);
-        return stream == null ? null : transportOf(stream);
-    }
-
-    @Nullable
-    Http2Transport transportOf(Http2Stream stream) {
-        return stream.getProperty(transportKey);
-    }
-
     List<Http2Transport> activeTransports() {
-        List<Http2Transport> transports = new ArrayList<>();
-        try {
-            connection().forEachActiveStream(stream -> {
-                Http2Transport transport = transportOf(stream);
-                if (transport != null) transports.add(transport);
-                return true;
-            });
-        } catch (Http2Exception e) {
-            fail(e);
-        }
-        return transports;
+        return frames.streams().all().stream()
+                .<Http2Transport>mapMulti((stream, found) -> {
+                    if (stream.listener() instanceof Http2Transport transport) found.accept(transport);
+                })
+                .toList();
+    }
+
+    void reset(Stream stream, Http2Error error) {
+        if (stream.isClosed()) return;
+        if (error != NO_ERROR) count(error);
+        frames.reset(stream, error);
     }
 
     void onExchangeEnd(Http2Transport transport, boolean finished) {
@@ -286,8 +240,7 @@ public final class Http2Session extends Http2ConnectionHandler implements Protoc
     }
 
     void onAbandoned() {
-        if (broken || admission.noteAbandoned()) return;
-        fail(Http2Exception.connectionError(ENHANCE_YOUR_CALM, "too many requests were abandoned"));
+        if (!broken && !admission.noteAbandoned()) fail(ENHANCE_YOUR_CALM, "too many requests were abandoned");
     }
 
     void checkIdle() {
@@ -298,35 +251,40 @@ public final class Http2Session extends Http2ConnectionHandler implements Protoc
     }
 
     boolean isIdle() {
-        return openExchanges == 0 && connection().numActiveStreams() == 0;
+        return openExchanges == 0 && frames.streams().isEmpty();
     }
 
-    // Frames.
+    // Errors.
 
-    void onFrameRead() {
-        unframedBytes = 0;
+    /** Provoking a reset abandons a stream just as sending one does. */
+    private void onStreamError(Http2Exception.StreamException error) {
+        count(error.error());
+        Stream stream = frames.streams().get(error.streamId());
+        if (stream != null && stream.listener() instanceof Http2Transport transport) transport.abandon();
+        try {
+            frames.refuse(error);
+            onAbandoned();
+        } catch (Http2Exception e) {
+            fail(e);
+        }
     }
 
-    void writeHeaders(int streamId, Http2Headers block, boolean last, ChannelPromise written) {
-        encoder().writeHeaders(context(), streamId, block, 0, last, written);
-        connectionWriter.flushSoon();
+    private void fail(Http2Exception error) {
+        fail(error.error(), String.valueOf(error.getMessage()));
     }
 
-    /** Takes ownership of {@code data}. */
-    void writeData(int streamId, ByteBuf data, boolean last, ChannelPromise written) {
-        encoder().writeData(context(), streamId, data, 0, last, written);
-        connectionWriter.flushSoon();
+    private void fail(Http2Error error, String reason) {
+        if (!markBroken()) return;
+        count(error);
+        shutdown.abort(error, reason);
     }
 
-    void reset(Http2Stream stream, Http2Error error) {
-        if (stream.isResetSent() || stream.state() == Http2Stream.State.CLOSED) return;
-        if (error != NO_ERROR) count(error);
-        resetStream(context(), stream.id(), error.code(), channel.newPromise());
-        connectionWriter.flushSoon();
-    }
-
-    void fail(Http2Exception error) {
-        onError(context(), false, error);
+    /** From now on nothing is read, and no request starts. False if that was so already. */
+    private boolean markBroken() {
+        if (broken) return false;
+        broken = true;
+        admission.close();
+        return true;
     }
 
     private void count(Http2Error error) {
@@ -337,8 +295,8 @@ public final class Http2Session extends Http2ConnectionHandler implements Protoc
 
     // The session's parts.
 
-    ChannelHandlerContext context() {
-        return encoder().flowController().channelHandlerContext();
+    FramedConnection frames() {
+        return frames;
     }
 
     Channel channel() {
@@ -371,14 +329,6 @@ public final class Http2Session extends Http2ConnectionHandler implements Protoc
 
     RenderBlockingOrder ordering() {
         return ordering;
-    }
-
-    ResponseBatch batch() {
-        return batch;
-    }
-
-    Http2Timeouts timeouts() {
-        return timeouts;
     }
 
     Http2Shutdown shutdown() {

@@ -5,26 +5,29 @@ import static io.netty.handler.codec.http2.Http2Error.NO_ERROR;
 import d2o.loop.Deadline;
 import d2o.protocol.wire.GracefulShutdown;
 import d2o.protocol.wire.Peer;
-import io.netty.buffer.Unpooled;
-import io.netty.channel.ChannelPromise;
+import io.netty.handler.codec.http2.Http2Error;
+import java.time.Duration;
 
 /** The GOAWAY frames of HTTP/2. A PING measures the round trip between them. */
 final class Http2Shutdown extends GracefulShutdown {
+    /** After an error, a client that does not take its GOAWAY in this time goes without. */
+    private static final Duration MAX_LAST_WRITE = Duration.ofSeconds(1);
 
     private final Http2Session session;
     private final Deadline roundTrip;
+    private final Deadline lastWrite;
 
     Http2Shutdown(Http2Session session, Peer peer) {
         super(session);
         this.session = session;
         this.roundTrip = new Deadline(peer.loop(), MAX_ROUND_TRIP, this::refuseNewStreams);
+        this.lastWrite = new Deadline(
+                peer.loop(), MAX_LAST_WRITE, () -> session.connectionWriter().reset());
     }
 
     @Override
     protected void sendFirstGoAway() {
-        goAway(Integer.MAX_VALUE);
-        session.encoder()
-                .writePing(session.context(), false, 0, session.channel().newPromise());
+        session.frames().warnOfGoAway();
         roundTrip.restart();
     }
 
@@ -34,7 +37,7 @@ final class Http2Shutdown extends GracefulShutdown {
 
     @Override
     protected void sendFinalGoAway() {
-        goAway(session.connection().remote().lastStreamCreated());
+        session.frames().goAway(NO_ERROR, "");
         closeIfDone();
     }
 
@@ -42,13 +45,16 @@ final class Http2Shutdown extends GracefulShutdown {
         if (isRefusing() && session.isIdle()) session.connectionWriter().closeLingering();
     }
 
-    void cancel() {
+    /** Ends the connection for an error, without waiting for its streams. */
+    void abort(Http2Error error, String reason) {
         roundTrip.cancel();
+        session.frames().goAway(error, reason);
+        session.connectionWriter().close();
+        lastWrite.restart();
     }
 
-    private void goAway(int lastStreamId) {
-        ChannelPromise written = session.channel().newPromise();
-        session.goAway(session.context(), lastStreamId, NO_ERROR.code(), Unpooled.EMPTY_BUFFER, written);
-        session.connectionWriter().flushSoon();
+    void cancel() {
+        roundTrip.cancel();
+        lastWrite.cancel();
     }
 }

@@ -4,7 +4,6 @@ import d2o.protocol.wire.ConnectionWriter;
 import d2o.protocol.wire.Peer;
 import d2o.protocol.wire.StallTimer;
 import d2o.protocol.wire.StreamTimers;
-import io.netty.handler.codec.http2.Http2RemoteFlowController;
 import java.time.Duration;
 import java.util.List;
 
@@ -42,9 +41,8 @@ final class Http2Timeouts extends StreamTimers {
     @Override
     protected void checkStreams(long now) {
         List<Http2Transport> open = session.activeTransports();
-        Http2RemoteFlowController windows = session.encoder().flowController();
-        boolean blocked = windows.windowSize(session.connection().connectionStream()) <= 0
-                && open.stream().anyMatch(transport -> windows.hasFlowControlled(transport.stream()));
+        boolean blocked = session.frames().sender().window() <= 0
+                && open.stream().anyMatch(transport -> transport.stream().hasUnsent());
         if (connectionWindow.hasOutlasted(sendLimit, blocked, now)) {
             session.peer().count("connections.send-timeout");
             session.connectionWriter().reset();

@@ -4,7 +4,6 @@ import static io.netty.handler.codec.http2.Http2Error.CANCEL;
 import static io.netty.handler.codec.http2.Http2Error.HTTP_1_1_REQUIRED;
 import static io.netty.handler.codec.http2.Http2Error.NO_ERROR;
 
-import d2o.codec.FieldBlockEncoder;
 import d2o.core.Connection;
 import d2o.core.Exchange;
 import d2o.core.Timeline;
@@ -13,17 +12,19 @@ import d2o.http.Failure;
 import d2o.http.Headers;
 import d2o.http.Request;
 import d2o.http.Response;
+import d2o.protocol.http2.framing.Priority;
+import d2o.protocol.http2.framing.Stream;
+import d2o.protocol.wire.FieldBlock;
+import d2o.protocol.wire.FieldBlocks;
 import d2o.protocol.wire.RequestRules;
 import d2o.protocol.wire.StallTimer;
 import io.netty.buffer.ByteBuf;
 import io.netty.handler.codec.http2.Http2Error;
-import io.netty.handler.codec.http2.Http2RemoteFlowController;
-import io.netty.handler.codec.http2.Http2Stream;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /** One request and its response on an HTTP/2 stream. */
-final class Http2Transport implements Transport {
+final class Http2Transport implements Transport, Stream.Listener {
     private static final String RECEIVED_PRIORITY = "http2.priority.received";
     private static final String ACTUAL_PRIORITY = "http2.priority.actual";
 
@@ -31,13 +32,12 @@ final class Http2Transport implements Transport {
     private static final Duration LINGER = Duration.ofMillis(250);
 
     private final Http2Session session;
-    private final Http2Stream stream;
+    private final Stream stream;
     private final Priority receivedPriority;
     private final @Nullable Http2RequestBody body;
     private final Exchange exchange;
     private final StallTimer sendStall = new StallTimer();
     private final StallTimer lingering = new StallTimer();
-    private Priority priority;
     private @Nullable Http2ResponseWriter writer;
     private boolean awaitsContinue;
 
@@ -52,17 +52,16 @@ final class Http2Transport implements Transport {
     private boolean ended;
 
     /** @param bodyLength 0 if the client's side of the stream is closed */
-    Http2Transport(Http2Session session, Http2Stream stream, Request request, long bodyLength, Priority priority) {
+    Http2Transport(Http2Session session, Stream stream, Request request, long bodyLength, Priority priority) {
         this.session = session;
         this.stream = stream;
         this.receivedPriority = priority;
-        this.priority = priority;
         this.body = bodyLength == 0 ? null : new Http2RequestBody(session, this, bodyLength);
         this.awaitsContinue = body != null && RequestRules.expectsContinue(request.headers());
         this.exchange = session.peer().newExchange(this, body == null ? request : request.withBody(body.pipe()));
     }
 
-    Http2Stream stream() {
+    Stream stream() {
         return stream;
     }
 
@@ -74,12 +73,8 @@ final class Http2Transport implements Transport {
         return session;
     }
 
-    Priority priority() {
-        return priority;
-    }
-
     boolean isPush() {
-        return session.connection().local().created(stream);
+        return stream.isPush();
     }
 
     /** Whether more frames can still be sent on this stream. */
@@ -108,27 +103,6 @@ final class Http2Transport implements Transport {
         return started;
     }
 
-    /** Borrows {@code data}, and returns how many of its bytes no longer count against the window. */
-    int onData(ByteBuf data) {
-        if (body == null) return data.readableBytes();
-        body.onData(data);
-        return 0;
-    }
-
-    void onRequestEnd(@Nullable Headers trailers) {
-        awaitsContinue = false;
-        exchange.timeline().mark(Timeline.Step.REQUEST_END);
-        if (body != null) body.end(trailers);
-    }
-
-    void onWindowUpdate() {
-        sendStall.noteProgress();
-    }
-
-    void onPriority(Priority priority) {
-        this.priority = priority;
-    }
-
     /** Gives up on the request, and tells the client why unless a response is under way. */
     void refuse(Failure failure) {
         refused = true;
@@ -139,8 +113,7 @@ final class Http2Transport implements Transport {
     }
 
     void checkTimeouts(Duration receiveLimit, Duration sendLimit, long now) {
-        Http2RemoteFlowController windows = session.encoder().flowController();
-        boolean blocked = windows.hasFlowControlled(stream) && windows.windowSize(stream) <= 0;
+        boolean blocked = stream.hasUnsent() && stream.sendWindow() <= 0;
         if (sendStall.hasOutlasted(sendLimit, blocked, now)) {
             session.peer().count("connections.send-timeout");
             reset(CANCEL, Failure.clientLeft());
@@ -161,6 +134,40 @@ final class Http2Transport implements Transport {
         return abandoned;
     }
 
+    // For the stream.
+
+    @Override
+    public void onData(ByteBuf data) {
+        if (body != null) body.onData(data);
+    }
+
+    @Override
+    public void onEnd(@Nullable FieldBlock block) {
+        Headers trailers;
+        try {
+            trailers = block == null ? null : FieldBlocks.trailers(block);
+        } catch (Failure failure) {
+            refuse(failure);
+            return;
+        }
+        awaitsContinue = false;
+        exchange.timeline().mark(Timeline.Step.REQUEST_END);
+        if (body != null) body.end(trailers);
+    }
+
+    @Override
+    public void onWindowUpdate() {
+        sendStall.noteProgress();
+    }
+
+    @Override
+    public void onClosed() {
+        boolean abandoned = abandon();
+        if (isPush()) session.pushes().onStreamClosed(this);
+        else if (abandoned) session.onAbandoned();
+        session.checkIdle();
+    }
+
     // For the body and the writer.
 
     void sendContinue() {
@@ -170,7 +177,7 @@ final class Http2Transport implements Transport {
     /** Called just before the response's last frame is queued. */
     void onResponseComplete() {
         releasePage();
-        if (body == null || !stream.state().remoteSideOpen()) return;
+        if (body == null || !stream.isReceiving()) return;
         body.discardRest();
         // A client may well finish its upload after a success, and curl reads no WINDOW_UPDATE after the response.
         if (!isRejected()) session.windows().openFully(stream);
@@ -198,11 +205,7 @@ final class Http2Transport implements Transport {
         // Hints have no back-pressure, so a client that lags goes without.
         if (status != 100 && !session.channel().isWritable()) return;
         if (status == 100) awaitsContinue = false;
-        session.writeHeaders(
-                stream.id(),
-                FieldBlockEncoder.response(status, headers),
-                false,
-                session.channel().newPromise());
+        session.frames().sender().sendHead(stream, status, headers);
     }
 
     @Override
@@ -243,12 +246,13 @@ final class Http2Transport implements Transport {
             case "request-body-bytes" -> Long.toString(bytesReceived());
             case RECEIVED_PRIORITY ->
                 receivedPriority.part(".exclusive") + ":" + receivedPriority.parent() + ":" + receivedPriority.weight();
-            case ACTUAL_PRIORITY -> priority.parent() + ":" + priority.weight();
+            case ACTUAL_PRIORITY ->
+                stream.priority().parent() + ":" + stream.priority().weight();
             case String _
             when name.startsWith(RECEIVED_PRIORITY) ->
                 receivedPriority.part(name.substring(RECEIVED_PRIORITY.length()));
             case String _
-            when name.startsWith(ACTUAL_PRIORITY) -> priority.part(name.substring(ACTUAL_PRIORITY.length()));
+            when name.startsWith(ACTUAL_PRIORITY) -> stream.priority().part(name.substring(ACTUAL_PRIORITY.length()));
             default -> null;
         };
     }
@@ -259,7 +263,7 @@ final class Http2Transport implements Transport {
     }
 
     private boolean isWritable() {
-        return !ended && !stream.isResetSent() && stream.state() != Http2Stream.State.CLOSED;
+        return !ended && !stream.isClosed();
     }
 
     private void releasePage() {

@@ -4,17 +4,18 @@ import d2o.config.MimeTypes;
 import d2o.core.Exchange;
 import d2o.core.Route;
 import d2o.http.Response;
+import d2o.protocol.http2.framing.FramedConnection;
+import d2o.protocol.http2.framing.Priority;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http2.Http2CodecUtil;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Lets what blocks the rendering of a page go first. Such streams form a chain at the top of the priority tree, in the
- * order of their arrival, and Netty serves a stream only when those above it have nothing to send.
+ * order of their arrival, and a stream sends only when those above it have nothing to send.
  */
 final class RenderBlockingOrder {
-    private final Http2Session session;
-    private boolean clientBuildsTree;
+    private final FramedConnection frames;
     private int endOfChain;
 
     // Responses repeat their type, so most need no look-up.
@@ -22,17 +23,13 @@ final class RenderBlockingOrder {
     private String lastType = "";
     private boolean lastWasBlocking;
 
-    RenderBlockingOrder(Http2Session session) {
-        this.session = session;
-    }
-
-    void onClientPriority(Priority priority) {
-        clientBuildsTree |= priority.parent() != 0 || priority.exclusive();
+    RenderBlockingOrder(FramedConnection frames) {
+        this.frames = frames;
     }
 
     void onResponse(Http2Transport transport, Response response) {
         Exchange exchange = transport.exchange();
-        if ((clientBuildsTree && !transport.isPush()) || !isBlocking(exchange, response)) return;
+        if ((frames.clientBuildsTree() && !transport.isPush()) || !isBlocking(exchange, response)) return;
         if (transport.isPush() || exchange.route().settings().get(PushDirectives.REPRIORITIZE)) putFirst(transport);
     }
 
@@ -56,21 +53,13 @@ final class RenderBlockingOrder {
     }
 
     boolean hasUrgentStreams() {
-        return endOfChain != 0 && session.connection().stream(endOfChain) != null;
+        return endOfChain != 0 && frames.streams().get(endOfChain) != null;
     }
 
     void putFirst(Http2Transport transport) {
-        if (transport.priority().exclusive()) return;
+        if (transport.stream().priority().exclusive()) return;
         int parent = hasUrgentStreams() ? endOfChain : 0;
-        place(transport, new Priority(parent, Http2CodecUtil.MAX_WEIGHT, true));
+        frames.prioritize(transport.stream(), new Priority(parent, Http2CodecUtil.MAX_WEIGHT, true));
         endOfChain = transport.stream().id();
-    }
-
-    void place(Http2Transport transport, Priority priority) {
-        session.encoder()
-                .flowController()
-                .updateDependencyTree(
-                        transport.stream().id(), priority.parent(), priority.weight(), priority.exclusive());
-        transport.onPriority(priority);
     }
 }

@@ -1,6 +1,5 @@
 package d2o.protocol.http2;
 
-import d2o.codec.FieldBlockEncoder;
 import d2o.core.Exchange;
 import d2o.core.Transport;
 import d2o.http.Authority;
@@ -9,11 +8,9 @@ import d2o.http.Request;
 import d2o.http.Response;
 import d2o.http.Target;
 import d2o.http.Url;
-import io.netty.channel.ChannelPromise;
+import d2o.protocol.http2.framing.Priority;
+import d2o.protocol.http2.framing.Stream;
 import io.netty.handler.codec.http2.Http2CodecUtil;
-import io.netty.handler.codec.http2.Http2Connection;
-import io.netty.handler.codec.http2.Http2Headers;
-import io.netty.handler.codec.http2.Http2Stream;
 import java.util.ArrayDeque;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
@@ -46,7 +43,8 @@ final class ServerPush {
         Exchange exchange = parent.exchange();
         Headers asked = exchange.originalRequest().headers();
         // What lies behind a proxy is not the client's connection, nor its cache.
-        if (asked.contains("x-forwarded-for") || !session.connection().remote().allowPushTo()) return false;
+        if (asked.contains("x-forwarded-for")
+                || !session.frames().clientSettings().allowsPush()) return false;
         if (!exchange.route().settings().get(PushDirectives.PUSH_PRELOAD)) return false;
         if (!canPromiseOn(parent) || !isAllowedOrigin(exchange, request)) return true;
 
@@ -72,7 +70,7 @@ final class ServerPush {
         if (transport.isPush()) {
             unanswered.remove(transport);
             boolean wanted = response.status() < 400
-                    && session.connection().local().canOpenStream()
+                    && open.size() - unanswered.size() <= clientLimit()
                     && !casperLists(
                             transport.exchange(),
                             transport.exchange().originalRequest().target());
@@ -90,12 +88,14 @@ final class ServerPush {
     }
 
     private boolean canPromiseOn(Http2Transport parent) {
-        Http2Connection connection = session.connection();
         return !parent.isPush()
                 && parent.isUnfinished()
-                && !connection.goAwaySent()
-                && !connection.goAwayReceived()
-                && open.size() < Math.min(MAX_OPEN, connection.local().maxActiveStreams());
+                && session.frames().canPromise()
+                && open.size() < Math.min(MAX_OPEN, clientLimit());
+    }
+
+    private long clientLimit() {
+        return session.frames().clientSettings().maxStreams();
     }
 
     private static boolean isAllowedOrigin(Exchange parent, Request pushed) {
@@ -109,22 +109,11 @@ final class ServerPush {
     }
 
     private void promise(Http2Transport parent, Request request, boolean critical) {
-        int parentId = parent.stream().id();
-        int id = session.connection().local().incrementAndGetNextStreamId();
-        ChannelPromise written = session.channel().newPromise();
-        Http2Headers block =
-                FieldBlockEncoder.request(request, request.scheme(), request.authority(), request.headers());
-        session.encoder().writePushPromise(session.context(), parentId, id, block, 0, written);
-        session.connectionWriter().flushSoon();
-        Http2Stream stream = session.connection().stream(id);
-        if (stream == null) return;
-        // Netty notes this only on the parent, and would then cancel the push without telling the client.
-        stream.pushPromiseSent();
-
-        Priority afterParent = new Priority(parentId, Http2CodecUtil.DEFAULT_PRIORITY_WEIGHT, false);
+        Stream stream = session.frames().promise(parent.stream(), request);
+        Priority afterParent = new Priority(parent.stream().id(), Http2CodecUtil.DEFAULT_PRIORITY_WEIGHT, false);
         Http2Transport push = session.open(stream, Http2Session.overHttp2(request), 0, afterParent);
         if (critical) session.ordering().putFirst(push);
-        else session.ordering().place(push, afterParent);
+        else session.frames().prioritize(stream, afterParent);
         if (critical || RenderBlockingOrder.looksBlocking(push.exchange())) parent.waitForPush(push);
         open.add(push);
         unanswered.add(push);

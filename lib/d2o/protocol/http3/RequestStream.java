@@ -7,10 +7,10 @@ import static io.netty.handler.codec.http3.Http3ErrorCode.H3_NO_ERROR;
 import static io.netty.handler.codec.http3.Http3ErrorCode.H3_REQUEST_CANCELLED;
 import static io.netty.handler.codec.http3.Http3ErrorCode.H3_REQUEST_INCOMPLETE;
 
-import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.http.Headers;
 import d2o.http.Request;
+import d2o.protocol.wire.FieldBlock;
 import d2o.protocol.wire.FieldBlocks;
 import d2o.protocol.wire.RequestRules;
 import d2o.protocol.wire.StallTimer;
@@ -219,7 +219,7 @@ final class RequestStream extends ChannelInboundHandlerAdapter {
         }
         if (head != null) open(true);
         try {
-            trailers = FieldBlocks.trailers(block);
+            trailers = FieldBlocks.trailers(FieldBlock.of(block));
         } catch (Failure failure) {
             if (transport != null) transport.refuse(failure);
         }
@@ -238,9 +238,9 @@ final class RequestStream extends ChannelInboundHandlerAdapter {
     }
 
     private void open(boolean hasBody) {
-        Http3Headers block = Objects.requireNonNull(head);
+        FieldBlock block = FieldBlock.of(Objects.requireNonNull(head));
         head = null;
-        long bodyLength = hasBody ? block.getLong(HttpHeaderNames.CONTENT_LENGTH, Body.UNKNOWN_LENGTH) : 0;
+        long bodyLength = hasBody ? block.contentLength() : 0;
         Request request;
         Failure refusal = null;
         try {

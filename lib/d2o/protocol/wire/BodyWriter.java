@@ -47,20 +47,26 @@ public abstract class BodyWriter implements Pump.Sink {
         pump.run();
     }
 
-    /** The promise to write {@code chunk} with. Until it succeeds, the chunk holds the body back. */
-    protected final ChannelPromise promiseFor(ByteBuf chunk, Channel channel) {
+    /** The listener to write {@code chunk} with. Until it hears of success, the chunk holds the body back. */
+    protected final WriteListener listenerFor(ByteBuf chunk) {
         int size = chunk.readableBytes();
         unwrittenBytes += size + WRITE_OVERHEAD;
         backlog.add(size + WRITE_OVERHEAD);
         exchange.memory().hold(size + WRITE_OVERHEAD);
-        return channel.newPromise().addListener(write -> {
+        return success -> {
             backlog.add(-size - WRITE_OVERHEAD);
             exchange.memory().hold(-size - WRITE_OVERHEAD);
-            if (!write.isSuccess()) return;
+            if (!success) return;
             unwrittenBytes -= size + WRITE_OVERHEAD;
             exchange.outcome().countSent(size);
             requireNonNull(pump).run();
-        });
+        };
+    }
+
+    /** As {@link #listenerFor}, for a chunk that is written straight to a channel. */
+    protected final ChannelPromise promiseFor(ByteBuf chunk, Channel channel) {
+        WriteListener listener = listenerFor(chunk);
+        return channel.newPromise().addListener(write -> listener.onWritten(write.isSuccess()));
     }
 
     protected final boolean hasUnwritten() {

@@ -1,5 +1,8 @@
 package d2o.protocol.wire;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
 import d2o.core.Exchange;
 import d2o.http.Body;
 import d2o.http.Failure;
@@ -9,8 +12,7 @@ import d2o.http.Request;
 import d2o.http.Target;
 import d2o.http.Version;
 import io.netty.handler.codec.http.HttpHeaderNames;
-import io.netty.handler.codec.http2.Http2Headers.PseudoHeaderName;
-import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** Reads the header blocks of HTTP/2 and HTTP/3 into the request model, for one connection. */
 public final class FieldBlocks {
@@ -34,31 +36,16 @@ public final class FieldBlocks {
      * The request that a header block describes, still without its body. Its scheme is the connection's, whatever the
      * client claims.
      *
-     * @throws Failure if the block is malformed (RFC 9113, 8.2 and 8.3; RFC 9114, 4.2 and 4.3), or there is no room for it
+     * @throws Failure if the block is malformed, or there is no room for it
      */
-    public Request request(io.netty.handler.codec.Headers<CharSequence, CharSequence, ?> block) {
-        Headers headers = new Headers();
-        CharSequence authority = block.get(PseudoHeaderName.AUTHORITY.value());
-        for (Map.Entry<CharSequence, CharSequence> field : block) {
-            CharSequence name = field.getKey();
-            CharSequence value = field.getValue();
-            if (PseudoHeaderName.hasPseudoHeaderFormat(name)) continue;
-            check(name, value);
-            if (Headers.same(name, HttpHeaderNames.HOST)) {
-                if (authority == null) authority = value;
-                else if (!isSameHost(authority, value)) throw RequestRules.malformed("more than one host");
-            } else if (!Headers.same(name, HttpHeaderNames.CONTENT_LENGTH)) {
-                headers.add(name, value);
-            }
-        }
-        headers.joinLines(HttpHeaderNames.COOKIE);
+    public Request request(FieldBlock block) {
+        check(block, block.defectAsHead());
+        Headers headers = block.headers.joinLines(HttpHeaderNames.COOKIE);
         RequestRules.checkFieldCount(headers.size());
-
-        CharSequence method = block.get(PseudoHeaderName.METHOD.value());
-        if (method == null || !Headers.isValidName(method)) throw RequestRules.malformed("invalid :method");
-        Target target = target(method.toString(), block);
-        String host = rules.authority(authority == null ? "" : authority);
-        Request request = new Request(method.toString(), scheme, host, target, version, headers, Body.EMPTY);
+        String method = method(block);
+        if (method == null) throw RequestRules.malformed("invalid :method");
+        Target target = target(method, block);
+        Request request = new Request(method, scheme, authority(block), target, version, headers, Body.EMPTY);
         if (heldBytes > MAX_HELD_BYTES && request.headBytes() > USUAL_HEAD_BYTES) {
             throw Failure.client(431, "too many requests with large heads are open");
         }
@@ -74,20 +61,33 @@ public final class FieldBlocks {
     }
 
     /** Stands for a block that {@link #request} refused. */
-    public Request unreadable(io.netty.handler.codec.Headers<CharSequence, CharSequence, ?> block) {
-        CharSequence method = block.get(PseudoHeaderName.METHOD.value());
-        return rules.unreadable(method != null && Headers.isValidName(method) ? method.toString() : "-", version);
+    public Request unreadable(FieldBlock block) {
+        return rules.unreadable(requireNonNullElse(method(block), "-"), version);
     }
 
     /** @throws Failure if the block is malformed */
-    public static Headers trailers(io.netty.handler.codec.Headers<CharSequence, CharSequence, ?> block) {
-        RequestRules.checkFieldCount(block.size());
-        Headers trailers = new Headers();
-        for (Map.Entry<CharSequence, CharSequence> field : block) {
-            check(field.getKey(), field.getValue());
-            if (FieldNames.isAllowedTrailer(field.getKey())) trailers.add(field.getKey(), field.getValue());
+    public static Headers trailers(FieldBlock block) {
+        check(block, block.defectAsTrailers());
+        RequestRules.checkFieldCount(block.headers.size());
+        return block.headers.removeIf(name -> !FieldNames.isAllowedTrailer(name));
+    }
+
+    private static void check(FieldBlock block, @Nullable String defect) {
+        if (block.isTooLarge()) throw Failure.client(431, "the header fields are too large");
+        if (defect != null) throw RequestRules.malformed(defect);
+        if (block.refusal != null) throw RequestRules.malformed(block.refusal);
+    }
+
+    private static @Nullable String method(FieldBlock block) {
+        return block.method != null && Headers.isValidName(block.method) ? block.method.toString() : null;
+    }
+
+    private String authority(FieldBlock block) {
+        if (block.authority == null) return block.host == null ? "" : rules.authority(block.host);
+        if (block.host != null && !isSameHost(block.authority, block.host)) {
+            throw RequestRules.malformed("more than one host");
         }
-        return trailers;
+        return rules.authority(block.authority.toString());
     }
 
     /** Both are normalised before they are compared (RFC 9113, 8.3.1). */
@@ -97,26 +97,11 @@ public final class FieldBlocks {
         return Headers.same(authority + port, host) || Headers.same(authority, host + port);
     }
 
-    private static Target target(String method, io.netty.handler.codec.Headers<CharSequence, CharSequence, ?> block) {
-        CharSequence path = block.get(PseudoHeaderName.PATH.value());
-        boolean hasScheme = block.contains(PseudoHeaderName.SCHEME.value());
-        if (!method.equals("CONNECT")) {
-            if (path == null || !hasScheme) throw RequestRules.malformed("no :path or no :scheme");
-            return RequestRules.target(method, path.toString());
-        }
-        if (path != null || hasScheme || !block.contains(PseudoHeaderName.AUTHORITY.value())) {
+    private static Target target(String method, FieldBlock block) {
+        if (!block.isConnect())
+            return RequestRules.target(method, requireNonNull(block.path).toString());
+        if (block.path != null || block.scheme != null)
             throw RequestRules.malformed("CONNECT takes only an :authority");
-        }
         return Target.of("");
-    }
-
-    /** HPACK and QPACK can carry any byte, and a line break would split the request when it goes on as HTTP/1. */
-    private static void check(CharSequence name, CharSequence value) {
-        if (!Headers.isValidName(name) || !Headers.isValidValue(value)) {
-            throw RequestRules.malformed("invalid header field");
-        }
-        // HTTP/1 drops it, so a backend would see another value than we did (RFC 9113, 8.2.1).
-        char last = value.isEmpty() ? 0 : value.charAt(value.length() - 1);
-        if (last == ' ' || last == '\t') throw RequestRules.malformed("a header field ends in white space");
     }
 }
