@@ -96,7 +96,23 @@ public final class ListenDirectives {
 
     private static void addListens(Node node, Scope scope) {
         if (node.oneOrMany().isEmpty()) throw node.error("the list is empty");
-        for (Node each : node.oneOrMany()) scope.append(LISTENS, ListenOptions.parse(each, scope));
+        for (Node each : node.oneOrMany()) {
+            ListenOptions listen = ListenOptions.parse(each, scope);
+            scope.append(LISTENS, listen);
+            if (scope.level() == HOST && listen.isLoopback()) warnIfPublic(each, scope);
+        }
         QuicOptions.advertise(scope);
+    }
+
+    /** A listener on loopback looks as if it kept its host private. As in H2O, it does not. */
+    private static void warnIfPublic(Node listen, Scope host) {
+        host.global().get(LISTENS).stream()
+                .filter(outer -> !outer.isLoopback())
+                .findFirst()
+                .ifPresent(outer -> host.notice(
+                        listen,
+                        "warning: the top-level listen on %s also serves this host; to keep it private, move that"
+                                        .formatted(outer.port().text())
+                                + " listen into the other hosts"));
     }
 }

@@ -74,6 +74,10 @@ public record ListenOptions(
         return port.intBetween(0, 65535);
     }
 
+    boolean isLoopback() {
+        return host != null && host.text().matches("localhost|::1|127(\\.\\d+){3}");
+    }
+
     private static Node checkedPort(Node port) {
         port.intBetween(0, 65535);
         return port;

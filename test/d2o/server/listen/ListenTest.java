@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import d2o.config.ConfigError;
+import d2o.config.yaml.ConfigFile;
+import d2o.server.Features;
 import d2o.server.ProbeServer;
 import d2o.testing.Curl;
 import d2o.testing.Programs;
@@ -33,6 +35,19 @@ class ListenTest {
             assertThat(get("127.0.0.1", probe.port(2)).exitCode()).isNotZero();
             assertThat(probe.counter("listeners")).isEqualTo(3);
         }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"8080, 127.0.0.1, true", "8080, 192.0.2.1, false", "'{host: localhost, port: 8080}', '::1', false"})
+    void warnsOfAHostOnLoopbackThatTheTopLevelListenMakesPublic(String topLevel, String own, boolean warns) {
+        String yaml = """
+                hosts:
+                  admin: {listen: {host: "%s", port: 9100}, paths: {/: {metrics: ON}}}
+                listen: %s
+                """.formatted(own, topLevel);
+        assertThat(ConfigFile.parse("a.conf", yaml, Features.ALL).notices())
+                .hasSize(warns ? 1 : 0)
+                .allMatch(notice -> notice.startsWith("a.conf:2: warning: the top-level listen on 8080 also serves"));
     }
 
     @Test
