@@ -62,6 +62,11 @@ describe "the spec helper" do
     _(error.message).must_include "http_request to http://127.0.0.1/a is not stubbed"
   end
 
+  it "fails on an assertion that fails in a task" do
+    task { flunk "on purpose, in a task" }
+    _(_ { after_teardown }.must_raise(Minitest::Assertion).message).must_equal "on purpose, in a task"
+  end
+
   it "stubs H2O.next and H2O.reprocess" do
     stub_next echo("PATH_INFO")
     stub_reprocess echo("HTTP_HOST", "PATH_INFO")

@@ -48,6 +48,16 @@ module H2O
         Native::SpecConfig.load(File.path(path), env, Stubs.current.backends).tap { (@loaded_configs ||= []) << _1 }
       end
 
+      # What a task raises is only logged, but a failed assertion must fail the spec.
+      def task
+        stubs = Stubs.current
+        super do
+          yield
+        rescue Minitest::Assertion => e
+          raise stubs.fault(e)
+        end
+      end
+
       def stub_http_request(pattern = //, app = nil, &block)
         Stubs.current.add_upstream(pattern, given_app(app, block))
       end

@@ -50,6 +50,8 @@ module H2O
         end
       end
 
+      def fault(error) = error.tap { @faults << error }
+
       def raise_fault
         first = @faults.first
         @faults.clear
@@ -75,8 +77,6 @@ module H2O
         options = { method: env["REQUEST_METHOD"], authority: env["HTTP_HOST"], headers:, body: env["rack.input"] }
         Kernel.http_request(url, options)
       end
-
-      def fault(error) = error.tap { @faults << error }
 
       def unstubbed(call, remedy)
         Minitest::Assertion.new("#{call} is not stubbed; call #{remedy} { |env| [200, {}, []] } first")
