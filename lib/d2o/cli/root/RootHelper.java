@@ -1,6 +1,5 @@
 package d2o.cli.root;
 
-import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.nio.file.StandardOpenOption.APPEND;
 import static java.nio.file.StandardOpenOption.CREATE;
@@ -10,19 +9,13 @@ import d2o.config.User;
 import d2o.os.Descriptors;
 import d2o.os.Libc;
 import d2o.os.PrivilegedAction;
+import d2o.server.listen.ListenAddress;
+import d2o.server.listen.ReservedSocket;
 import d2o.server.listen.SocketFile;
 import java.io.IOException;
 import java.io.InputStream;
-import java.lang.foreign.Arena;
-import java.net.Inet4Address;
-import java.net.Inet6Address;
 import java.net.InetAddress;
-import java.net.InetSocketAddress;
-import java.net.StandardProtocolFamily;
-import java.net.StandardSocketOptions;
-import java.net.UnixDomainSocketAddress;
 import java.nio.channels.FileChannel;
-import java.nio.channels.ServerSocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -36,9 +29,6 @@ import org.jspecify.annotations.Nullable;
 final class RootHelper {
     private static final int SERVER = 0;
     private static final int MAX_REQUEST_BYTES = 1 << 20;
-    private static final int BACKLOG = 65_535;
-    private static final int IPPROTO_IPV6 = 41;
-    private static final int IPV6_V6ONLY = 26;
 
     private final PathGuard guard;
     private final AllowedActions allowed;
@@ -83,8 +73,8 @@ final class RootHelper {
             case READ -> read(guard.file(action.path()));
             case APPEND -> append(guard.name(action.path()));
             case RUN, RUN_AND_READ -> commands.start(action, SERVER);
-            case TCP_SOCKET -> listen(action.arguments());
-            case UNIX_SOCKET -> listen(SocketFile.of(action));
+            case TCP_SOCKET -> listen(reserve(action.arguments()));
+            case UNIX_SOCKET -> listen(reserve(SocketFile.of(action)));
         }
     }
 
@@ -113,29 +103,28 @@ final class RootHelper {
         }
     }
 
-    private static void listen(List<String> arguments) throws IOException {
+    private static ReservedSocket reserve(List<String> arguments) throws IOException {
         InetAddress address = arguments.get(0).isEmpty() ? null : InetAddress.ofLiteral(arguments.get(0));
-        try (Arena arena = Arena.ofConfined();
-                ServerSocketChannel socket = address instanceof Inet4Address
-                        ? ServerSocketChannel.open(StandardProtocolFamily.INET)
-                        : ServerSocketChannel.open()) {
-            if (address instanceof Inet6Address) {
-                var on = arena.allocateFrom(JAVA_INT, 1);
-                Libc.call("setsockopt", Descriptors.of(socket), IPPROTO_IPV6, IPV6_V6ONLY, on, Integer.BYTES);
-            }
-            socket.setOption(StandardSocketOptions.SO_REUSEPORT, Boolean.parseBoolean(arguments.get(2)));
-            socket.bind(new InetSocketAddress(address, Integer.parseInt(arguments.get(1))), BACKLOG);
-            RootHelperProtocol.grant(SERVER, Descriptors.of(socket.configureBlocking(false)));
-        }
+        var endpoint = new ListenAddress.Tcp(address, Integer.parseInt(arguments.get(1)), 0);
+        return ReservedSocket.of(endpoint, Boolean.parseBoolean(arguments.get(2)));
     }
 
-    private void listen(SocketFile file) throws IOException {
+    private ReservedSocket reserve(SocketFile file) throws IOException {
         guard.requireSafeToCreate(file.path());
-        file.clearStale();
-        try (ServerSocketChannel socket = ServerSocketChannel.open(StandardProtocolFamily.UNIX)) {
-            socket.bind(UnixDomainSocketAddress.of(file.path()), BACKLOG);
-            file.applyOwnerAndMode();
-            RootHelperProtocol.grant(SERVER, Descriptors.of(socket.configureBlocking(false)));
+        return ReservedSocket.of(file);
+    }
+
+    private static void listen(ReservedSocket socket) throws IOException {
+        int descriptor;
+        try {
+            descriptor = socket.listen();
+        } finally {
+            socket.release();
+        }
+        try {
+            RootHelperProtocol.grant(SERVER, descriptor);
+        } finally {
+            Libc.call("close", descriptor);
         }
     }
 
