@@ -1,10 +1,8 @@
 package d2o.api;
 
+import d2o.body.CopyingReader;
 import d2o.http.Body;
-import d2o.http.Headers;
 import d2o.loop.Loop;
-import io.netty.buffer.ByteBuf;
-import io.netty.buffer.ByteBufUtil;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InterruptedIOException;
@@ -19,33 +17,29 @@ import org.jspecify.annotations.Nullable;
 
 /** Pulls a body from one of the program's threads. That gets a copy of the bytes, so no buffer leaves the loop. */
 final class BodyStream extends InputStream {
-    private static final ByteBuffer END = ByteBuffer.allocate(0);
 
     private final Loop loop;
-    private final Supplier<Body> opener;
     private final Consumer<BodyStream> onClosed;
 
     /** The reader's. It outlives an interrupted wait, and stays for good once it is the end or an error. */
     private @Nullable CompletableFuture<ByteBuffer> chunk;
 
     // Confined to the loop.
-    private @Nullable Body body;
-    private @Nullable CompletableFuture<ByteBuffer> open;
+    private final CopyingReader source;
     private @Nullable Throwable abandoned;
 
     /** @param opener runs on the loop before the first read */
     BodyStream(Loop loop, Supplier<Body> opener) {
         this.loop = loop;
-        this.opener = opener;
+        this.source = new CopyingReader(opener);
         this.onClosed = _ -> {};
     }
 
     /** Takes ownership of {@code body}, and tells {@code onClosed} on the loop once it has closed that. */
     BodyStream(Loop loop, Body body, Consumer<BodyStream> onClosed) {
         this.loop = loop;
-        this.opener = () -> body;
+        this.source = new CopyingReader(body);
         this.onClosed = onClosed;
-        this.body = body;
     }
 
     @Override
@@ -78,8 +72,7 @@ final class BodyStream extends InputStream {
     void abandon(Throwable cause) {
         if (abandoned != null) return;
         abandoned = cause;
-        if (body != null) body.close(null);
-        if (open != null) open.completeExceptionally(cause);
+        source.close(null, cause);
         onClosed.accept(this);
     }
 
@@ -112,26 +105,14 @@ final class BodyStream extends InputStream {
             result.completeExceptionally(abandoned);
             return;
         }
-        if (body == null) body = opener.get();
-        open = result;
-        body.read(new Body.Receiver() {
-            @Override
-            public void onChunk(ByteBuf buffer) {
-                byte[] bytes = ByteBufUtil.getBytes(buffer);
-                buffer.release();
-                result.complete(ByteBuffer.wrap(bytes));
-            }
-
-            @Override
-            public void onEnd(@Nullable Headers trailers) {
-                result.complete(END);
-                abandon(new IOException("it has ended"));
-            }
-
-            @Override
-            public void onError(Throwable cause) {
-                abandon(cause);
-            }
-        });
+        source.read(
+                bytes -> {
+                    result.complete(ByteBuffer.wrap(bytes));
+                    if (bytes.length == 0) abandon(new IOException("it has ended"));
+                },
+                cause -> {
+                    result.completeExceptionally(cause);
+                    abandon(cause);
+                });
     }
 }

@@ -1,13 +1,11 @@
 package d2o.ruby.body;
 
+import d2o.body.CopyingReader;
 import d2o.http.Body;
 import d2o.http.Failure;
-import d2o.http.Headers;
 import d2o.loop.Loop;
 import d2o.ruby.errors.RubyErrors;
 import d2o.ruby.fiber.Waits;
-import io.netty.buffer.ByteBuf;
-import io.netty.buffer.ByteBufUtil;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.jruby.runtime.ThreadContext;
@@ -15,25 +13,22 @@ import org.jspecify.annotations.Nullable;
 
 /** Pulls a body from a Fiber. Ruby gets its own copy of the bytes, so no buffer ever leaves the loop. */
 public final class FiberBodyReader {
-    private static final byte[] END = {};
 
     private final Loop loop;
     private final String what;
-    private final Supplier<Body> opener;
 
     /** Confined to the Fiber. It outlives an interrupted wait, so that the next call gets its chunk. */
     private @Nullable CompletableFuture<byte[]> reading;
 
     // Confined to the loop.
-    private @Nullable Body body;
-    private @Nullable CompletableFuture<byte[]> open;
+    private final CopyingReader source;
     private boolean closed;
 
     /** @param opener runs on the loop before the first read */
     public FiberBodyReader(Loop loop, String what, Supplier<Body> opener) {
         this.loop = loop;
         this.what = what;
-        this.opener = opener;
+        this.source = new CopyingReader(opener);
     }
 
     /** The next chunk, or null at the end. Raises {@code H2O::BrokenBody} if the body breaks off. */
@@ -64,34 +59,11 @@ public final class FiberBodyReader {
     /** Called on the loop. A read in progress fails with {@code cause}. */
     public void close(@Nullable Throwable cause) {
         closed = true;
-        if (body != null) body.close(cause);
-        if (open != null) open.completeExceptionally(cause == null ? Failure.internal("it was closed") : cause);
+        source.close(cause, cause == null ? Failure.internal("it was closed") : cause);
     }
 
     private void read(CompletableFuture<byte[]> chunk) {
-        if (closed) {
-            chunk.completeExceptionally(Failure.internal("it was closed"));
-            return;
-        }
-        if (body == null) body = opener.get();
-        open = chunk;
-        body.read(new Body.Receiver() {
-            @Override
-            public void onChunk(ByteBuf buffer) {
-                byte[] bytes = ByteBufUtil.getBytes(buffer);
-                buffer.release();
-                chunk.complete(bytes);
-            }
-
-            @Override
-            public void onEnd(@Nullable Headers trailers) {
-                chunk.complete(END);
-            }
-
-            @Override
-            public void onError(Throwable cause) {
-                chunk.completeExceptionally(Failure.of(cause));
-            }
-        });
+        if (closed) chunk.completeExceptionally(Failure.internal("it was closed"));
+        else source.read(chunk::complete, cause -> chunk.completeExceptionally(Failure.of(cause)));
     }
 }
