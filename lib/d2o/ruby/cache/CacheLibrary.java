@@ -1,6 +1,5 @@
 package d2o.ruby.cache;
 
-import static java.util.Objects.requireNonNull;
 import static org.jruby.api.Convert.asFixnum;
 import static org.jruby.api.Error.argumentError;
 
@@ -9,6 +8,8 @@ import d2o.cache.purge.Purge;
 import d2o.loop.Loop;
 import d2o.ruby.errors.RubyErrors;
 import d2o.ruby.fiber.Waits;
+import d2o.ruby.interop.NativeModules;
+import d2o.ruby.interop.PerRuntime;
 import d2o.ruby.interop.RubyStrings;
 import d2o.store.StoreFailure;
 import java.util.concurrent.CompletableFuture;
@@ -19,24 +20,21 @@ import org.jruby.runtime.builtin.IRubyObject;
 
 /** The Java half of {@code ruby/d2o/cache.rb}, which loads it and checks the options. */
 public final class CacheLibrary {
-    private static final String KEY = "d2o.cache";
+    private static final PerRuntime<HttpCache> CACHE = new PerRuntime<>(HttpCache.class);
 
     private CacheLibrary() {}
 
     public static void offer(Ruby runtime, HttpCache cache) {
-        runtime.getObject().setInternalVariable(KEY, cache);
+        CACHE.set(runtime, cache);
     }
 
     /** The cache of the server that this runtime belongs to. */
     public static HttpCache cacheOf(ThreadContext context) {
-        return (HttpCache) requireNonNull(context.runtime.getObject().getInternalVariable(KEY));
+        return CACHE.get(context);
     }
 
     public static void load(Ruby runtime) {
-        ThreadContext context = runtime.getCurrentContext();
-        runtime.getClassFromPath("H2O::Native")
-                .defineModuleUnder(context, "Cache")
-                .defineMethods(context, CacheLibrary.class);
+        NativeModules.define(runtime, "Cache", CacheLibrary.class);
     }
 
     @JRubyMethod(meta = true)

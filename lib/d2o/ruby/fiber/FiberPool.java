@@ -1,6 +1,5 @@
 package d2o.ruby.fiber;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElseGet;
 
 import d2o.core.service.StatusReporter;
@@ -11,6 +10,7 @@ import d2o.metrics.Samples;
 import d2o.ruby.errors.Backtraces;
 import d2o.ruby.errors.RubyErrors;
 import d2o.ruby.interop.BuiltInMethods;
+import d2o.ruby.interop.PerRuntime;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.Deque;
@@ -39,7 +39,7 @@ public final class FiberPool {
     public static final StatusReporter.Table SUSPENDED =
             new StatusReporter.Table("fibers", "Suspended Fibers", List.of("Request", "Waits on", "Ruby line"));
 
-    private static final String KEY = "d2o.fibers";
+    private static final PerRuntime<FiberPool> POOL = new PerRuntime<>(FiberPool.class);
     private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(2);
     private static final int ALWAYS_KEPT = 8;
     private static final long IDLE_SECONDS = 5;
@@ -72,7 +72,7 @@ public final class FiberPool {
         this.limit = limit;
         this.watchdog = watchdog;
         this.offload = offload;
-        runtime.getObject().setInternalVariable(KEY, this);
+        POOL.set(runtime, this);
         Checkpoints.install(runtime);
         FiberMethods.define(runtime.getCurrentContext());
         if (scheduler instanceof JdkScheduler) {
@@ -82,7 +82,7 @@ public final class FiberPool {
     }
 
     public static FiberPool of(ThreadContext context) {
-        return (FiberPool) requireNonNull(context.runtime.getObject().getInternalVariable(KEY));
+        return POOL.get(context);
     }
 
     /** Called on the job's loop. If its handler can have no Fiber, the job waits briefly and then fails with a 503. */

@@ -1,7 +1,6 @@
 package d2o.ruby.redis;
 
 import static d2o.ruby.redis.RedisArguments.octets;
-import static java.util.Objects.requireNonNull;
 import static org.jruby.api.Convert.asBoolean;
 import static org.jruby.api.Convert.asFixnum;
 import static org.jruby.api.Convert.toInt;
@@ -18,6 +17,7 @@ import d2o.redis.Subscriptions.Topic;
 import d2o.ruby.errors.RubyErrors;
 import d2o.ruby.fiber.MemoryAccount;
 import d2o.ruby.fiber.Waits;
+import d2o.ruby.interop.PerRuntime;
 import d2o.ruby.interop.RubyStrings;
 import java.util.List;
 import java.util.Optional;
@@ -37,13 +37,13 @@ import org.jspecify.annotations.Nullable;
 
 /** The Java half of {@code ruby/d2o/redis.rb}, which loads it. Each method posts its work to the connection's loop. */
 public final class RedisLibrary {
-    private static final String KEY = "d2o.redis";
+    private static final PerRuntime<RedisSockets> SOCKETS = new PerRuntime<>(RedisSockets.class);
 
     private RedisLibrary() {}
 
     /** Defines nothing yet, as most scripts never use Redis. */
     public static void offer(Ruby runtime, RedisSockets sockets) {
-        runtime.getObject().setInternalVariable(KEY, sockets);
+        SOCKETS.set(runtime, sockets);
     }
 
     public static void load(Ruby runtime) {
@@ -61,7 +61,7 @@ public final class RedisLibrary {
     }
 
     private static RedisSockets sockets(ThreadContext context) {
-        return (RedisSockets) requireNonNull(context.runtime.getObject().getInternalVariable(KEY));
+        return SOCKETS.get(context);
     }
 
     private static <T> T await(ThreadContext context, CompletableFuture<T> future, String what) {

@@ -1,11 +1,10 @@
 package d2o.ruby.runtime;
 
-import static java.util.Objects.requireNonNull;
-
 import d2o.net.AddressRange;
 import d2o.net.AddressSet;
 import d2o.net.IpAddresses;
 import d2o.net.TrustedProxies;
+import d2o.ruby.interop.PerRuntime;
 import d2o.ruby.interop.RubyStrings;
 import java.net.Inet6Address;
 import java.net.InetAddress;
@@ -25,12 +24,12 @@ import org.jruby.runtime.builtin.IRubyObject;
 
 /** The part of {@code H2O} that deals with IP addresses. */
 public final class AddressMethods {
-    private static final String KEY = "d2o.trusted-proxies";
+    private static final PerRuntime<TrustedProxies> PROXIES = new PerRuntime<>(TrustedProxies.class);
 
     private AddressMethods() {}
 
     static void define(ThreadContext context, TrustedProxies proxies) {
-        context.runtime.getObject().setInternalVariable(KEY, proxies);
+        PROXIES.set(context.runtime, proxies);
         RubyModule h2o = Define.defineModule(context, "H2O").defineMethods(context, AddressMethods.class);
         h2o.defineClassUnder(context, "AddressSet", context.runtime.getObject(), RubyAddressSet::new)
                 .defineMethods(context, RubyAddressSet.class);
@@ -43,8 +42,7 @@ public final class AddressMethods {
         String peer = RubyStrings.octets(keys.op_aref(context, Create.newString(context, "REMOTE_ADDR")));
         String forwardedFor =
                 RubyStrings.octets(keys.op_aref(context, Create.newString(context, "HTTP_X_FORWARDED_FOR")));
-        var proxies =
-                (TrustedProxies) requireNonNull(context.runtime.getObject().getInternalVariable(KEY));
+        var proxies = PROXIES.get(context);
         return RubyStrings.text(context.runtime, forwardedFor.isEmpty() ? peer : proxies.client(peer, forwardedFor));
     }
 

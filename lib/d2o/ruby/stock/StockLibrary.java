@@ -1,6 +1,7 @@
 package d2o.ruby.stock;
 
 import d2o.ruby.fiber.OffloadPool;
+import d2o.ruby.interop.PerRuntime;
 import java.util.List;
 import java.util.function.Supplier;
 import org.jruby.Ruby;
@@ -15,21 +16,21 @@ import org.jruby.runtime.load.Library;
  * kind, so that a dead name server delays neither a {@code require} nor {@code H2O.offload}.
  */
 public final class StockLibrary implements Library {
-    private static final String KEY = "d2o.stock";
+    private static final PerRuntime<StockLibrary> LIBRARY = new PerRuntime<>(StockLibrary.class);
 
     final OffloadPool lookUps = new OffloadPool("d2o-look-up", 16);
     final OffloadPool unixConnects = new OffloadPool("d2o-connect", 16);
     private final OffloadPool requires = new OffloadPool("d2o-require", 4);
 
     static StockLibrary of(ThreadContext context) {
-        return (StockLibrary) context.runtime.getObject().getInternalVariable(KEY);
+        return LIBRARY.get(context);
     }
 
     @Override
     public void load(Ruby runtime, boolean wrap) {
         Readiness.startPoller();
         ThreadContext context = runtime.getCurrentContext();
-        runtime.getObject().setInternalVariable(KEY, this);
+        LIBRARY.set(runtime, this);
         runtime.pushExitFunction(_ -> {
             List.of(lookUps, unixConnects, requires).forEach(OffloadPool::close);
             return 0;

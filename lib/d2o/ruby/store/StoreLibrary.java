@@ -11,6 +11,8 @@ import static org.jruby.api.Error.rangeError;
 import static org.jruby.api.Error.typeError;
 
 import d2o.ruby.errors.RubyErrors;
+import d2o.ruby.interop.NativeModules;
+import d2o.ruby.interop.PerRuntime;
 import d2o.ruby.interop.RubyStrings;
 import d2o.store.SingleFlight;
 import d2o.store.Store;
@@ -30,7 +32,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The Java half of {@code ruby/d2o/store.rb}, which loads it and checks the options. */
 public final class StoreLibrary {
-    private static final String KEY = "d2o.store";
+    private static final PerRuntime<Store> STORE = new PerRuntime<>(Store.class);
     private static final int MAX_KEY_BYTES = 4096;
 
     private interface Operation {
@@ -41,14 +43,11 @@ public final class StoreLibrary {
 
     /** Defines nothing yet, as most scripts never use the store. */
     public static void offer(Ruby runtime, Store store) {
-        runtime.getObject().setInternalVariable(KEY, store);
+        STORE.set(runtime, store);
     }
 
     public static void load(Ruby runtime) {
-        ThreadContext context = runtime.getCurrentContext();
-        runtime.getClassFromPath("H2O::Native")
-                .defineModuleUnder(context, "Store")
-                .defineMethods(context, StoreLibrary.class);
+        NativeModules.define(runtime, "Store", StoreLibrary.class);
     }
 
     @JRubyMethod(meta = true)
@@ -140,7 +139,7 @@ public final class StoreLibrary {
             throw argumentError(context, "a key may have " + MAX_KEY_BYTES + " bytes, got " + name.length());
         }
         try {
-            Store store = (Store) requireNonNull(context.runtime.getObject().getInternalVariable(KEY));
+            Store store = STORE.get(context);
             return operation.run(store, new RubyCaller(context), name);
         } catch (StoreFailure e) {
             String type =

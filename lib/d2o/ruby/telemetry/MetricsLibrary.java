@@ -1,6 +1,5 @@
 package d2o.ruby.telemetry;
 
-import static java.util.Objects.requireNonNull;
 import static org.jruby.api.Error.argumentError;
 
 import d2o.loop.Platform;
@@ -8,6 +7,7 @@ import d2o.metrics.Family;
 import d2o.metrics.Histogram;
 import d2o.metrics.Metric;
 import d2o.ruby.fiber.FiberPool;
+import d2o.ruby.interop.PerRuntime;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
@@ -22,7 +22,7 @@ import org.jruby.runtime.builtin.IRubyObject;
 
 /** The Java half of {@code ruby/d2o/metrics.rb}, which loads it and checks the arguments. */
 public final class MetricsLibrary {
-    private static final String KEY = "d2o.metrics";
+    private static final PerRuntime<ScriptMetrics> METRICS = new PerRuntime<>(ScriptMetrics.class);
 
     /** A record, so that two declarations with the same bounds are equal. */
     private record Buckets(List<Double> bounds) implements Supplier<Histogram> {
@@ -38,7 +38,7 @@ public final class MetricsLibrary {
 
     /** Defines nothing yet, as most scripts have no metrics. */
     public static void offer(Ruby runtime, ScriptMetrics metrics) {
-        runtime.getObject().setInternalVariable(KEY, metrics);
+        METRICS.set(runtime, metrics);
     }
 
     public static void load(Ruby runtime) {
@@ -62,8 +62,7 @@ public final class MetricsLibrary {
                                 list(args[4], bound -> bound.convertToFloat().getValue())))
                 : new Family<>(metric, SeriesValue.FACTORY);
         Platform platform = FiberPool.of(context).home().platform();
-        var declared =
-                (ScriptMetrics) requireNonNull(context.runtime.getObject().getInternalVariable(KEY));
+        var declared = METRICS.get(context);
         try {
             return new RubyFamily((RubyClass) self, declared.declare(wanted, platform.metrics()), platform.errorLog());
         } catch (IllegalArgumentException e) {

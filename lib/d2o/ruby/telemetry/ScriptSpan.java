@@ -5,6 +5,7 @@ import static org.jruby.api.Error.argumentError;
 import d2o.core.trace.Span;
 import d2o.core.trace.Tracer;
 import d2o.ruby.fiber.Job;
+import d2o.ruby.interop.PerRuntime;
 import java.util.function.Supplier;
 import org.jruby.Ruby;
 import org.jruby.RubyBoolean;
@@ -23,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 /** The span of one {@code H2O.trace} block. The Fiber reads the clock, and leaves all else to the loop. */
 @SuppressWarnings("serial")
 public final class ScriptSpan extends RubyObject {
-    private static final String KEY = "d2o.tracer";
+    private static final PerRuntime<Tracer> TRACER = new PerRuntime<>(Tracer.class);
     private static final int MAX_NAME_BYTES = 128;
     private static final int MAX_VALUE_BYTES = 512;
 
@@ -39,7 +40,7 @@ public final class ScriptSpan extends RubyObject {
     }
 
     public static void offer(Ruby runtime, Tracer tracer) {
-        runtime.getObject().setInternalVariable(KEY, tracer);
+        TRACER.set(runtime, tracer);
     }
 
     public static void load(Ruby runtime) {
@@ -53,7 +54,8 @@ public final class ScriptSpan extends RubyObject {
     public static IRubyObject around(ThreadContext context, IRubyObject self, IRubyObject name, Block block) {
         if (!block.isGiven()) throw argumentError(context, "H2O.trace needs a block");
         Job job = Job.current(context);
-        if (job != null && context.runtime.getObject().getInternalVariable(KEY) instanceof Tracer tracer) {
+        Tracer tracer = TRACER.find(context);
+        if (job != null && tracer != null) {
             return new ScriptSpan((RubyClass) self, job)
                     .run(context, job, tracer, RubyText.of(name, MAX_NAME_BYTES), block);
         }

@@ -4,6 +4,7 @@ import d2o.body.PushInflater;
 import d2o.body.Replacer;
 import d2o.ruby.errors.RubyErrors;
 import d2o.ruby.interop.Blocks;
+import d2o.ruby.interop.NativeModules;
 import d2o.ruby.interop.RubyStrings;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,10 +22,7 @@ public final class TextLibrary {
     private TextLibrary() {}
 
     public static void load(Ruby runtime) {
-        ThreadContext context = runtime.getCurrentContext();
-        runtime.getClassFromPath("H2O::Native")
-                .defineModuleUnder(context, "Text")
-                .defineMethods(context, TextLibrary.class);
+        NativeModules.define(runtime, "Text", TextLibrary.class);
     }
 
     /** @param rules a Hash of replacements by text; no text is empty */

@@ -4,6 +4,8 @@ import static org.jruby.api.Error.runtimeError;
 
 import d2o.ruby.fiber.FiberPool;
 import d2o.ruby.fiber.Job;
+import d2o.ruby.interop.NativeModules;
+import d2o.ruby.interop.PerRuntime;
 import java.time.Duration;
 import org.jruby.Ruby;
 import org.jruby.RubyProc;
@@ -13,7 +15,7 @@ import org.jruby.runtime.builtin.IRubyObject;
 
 /** The Java half of {@code ruby/d2o/timer.rb}, which loads it and checks the arguments. */
 public final class TimerLibrary {
-    private static final String KEY = "d2o.timers";
+    private static final PerRuntime<Offer> OFFER = new PerRuntime<>(Offer.class);
     private static final double SHORTEST_SECONDS = 0.001;
     private static final double LONGEST_SECONDS = 1e9;
 
@@ -23,20 +25,18 @@ public final class TimerLibrary {
 
     /** @param runsThem true for only one of the runtimes that evaluate the same scripts */
     public static void offer(Ruby runtime, Timers timers, boolean runsThem) {
-        runtime.getObject().setInternalVariable(KEY, new Offer(timers, runsThem));
+        OFFER.set(runtime, new Offer(timers, runsThem));
     }
 
     public static void load(Ruby runtime) {
-        runtime.getClassFromPath("H2O::Native")
-                .defineModuleUnder(runtime.getCurrentContext(), "Timers")
-                .defineMethods(runtime.getCurrentContext(), TimerLibrary.class);
+        NativeModules.define(runtime, "Timers", TimerLibrary.class);
     }
 
     @JRubyMethod(meta = true)
     public static IRubyObject add(
             ThreadContext context, IRubyObject self, IRubyObject seconds, IRubyObject immediately, IRubyObject block) {
         Job job = Job.current(context);
-        if (!(context.runtime.getObject().getInternalVariable(KEY) instanceof Offer(Timers timers, boolean runsThem))
+        if (!(OFFER.find(context) instanceof Offer(Timers timers, boolean runsThem))
                 || job == null
                 || job.exchange() != null
                 || timers.wasActivated()) {

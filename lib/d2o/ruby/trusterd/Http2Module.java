@@ -1,11 +1,11 @@
 package d2o.ruby.trusterd;
 
-import static java.util.Objects.requireNonNull;
 import static org.jruby.api.Error.runtimeError;
 
 import d2o.client.Client;
 import d2o.client.ClientOptions;
 import d2o.config.ConfigError;
+import d2o.ruby.interop.PerRuntime;
 import java.util.List;
 import java.util.function.Supplier;
 import org.jruby.Ruby;
@@ -24,16 +24,16 @@ import org.jspecify.annotations.Nullable;
  */
 record Http2Module(
         ProgramSession session, Client client, @Nullable WorkerReplica replica) {
-    private static final String KEY = "d2o.trusterd";
+    private static final PerRuntime<Http2Module> MODULE = new PerRuntime<>(Http2Module.class);
 
     static Http2Module of(ThreadContext context) {
-        return (Http2Module) requireNonNull(context.runtime.getObject().getInternalVariable(KEY));
+        return MODULE.get(context);
     }
 
     /** Returns the context of the calling thread. */
     ThreadContext defineIn(Ruby runtime) {
         ThreadContext context = runtime.getCurrentContext();
-        runtime.getObject().setInternalVariable(KEY, this);
+        MODULE.set(runtime, this);
         RubyModule http2 = Define.defineModule(context, "HTTP2");
         http2.defineModuleUnder(context, "Native")
                 .defineMethods(context, NativeMethods.class)

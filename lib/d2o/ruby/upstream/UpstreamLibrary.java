@@ -1,6 +1,5 @@
 package d2o.ruby.upstream;
 
-import static java.util.Objects.requireNonNull;
 import static org.jruby.api.Convert.asBoolean;
 import static org.jruby.api.Convert.asFixnum;
 import static org.jruby.api.Convert.asSymbol;
@@ -8,6 +7,8 @@ import static org.jruby.api.Convert.toInt;
 import static org.jruby.api.Error.argumentError;
 
 import d2o.http.Url;
+import d2o.ruby.interop.NativeModules;
+import d2o.ruby.interop.PerRuntime;
 import d2o.ruby.interop.RubyStrings;
 import d2o.upstream.Backend;
 import d2o.upstream.BackendSpec;
@@ -26,26 +27,24 @@ import org.jruby.runtime.builtin.IRubyObject;
 
 /** The Java half of {@code ruby/d2o/upstream.rb}, which loads it and checks the options. */
 public final class UpstreamLibrary {
-    private static final String KEY = "d2o.upstreams";
+    private static final PerRuntime<Upstreams> UPSTREAMS = new PerRuntime<>(Upstreams.class);
 
     private UpstreamLibrary() {}
 
     /** Defines nothing yet, as most scripts never look at an upstream. */
     public static void offer(Ruby runtime, Upstreams upstreams) {
-        runtime.getObject().setInternalVariable(KEY, upstreams);
+        UPSTREAMS.set(runtime, upstreams);
     }
 
     public static void load(Ruby runtime) {
         ThreadContext context = runtime.getCurrentContext();
-        runtime.getClassFromPath("H2O::Native")
-                .defineModuleUnder(context, "Upstream")
-                .defineMethods(context, UpstreamLibrary.class)
+        NativeModules.define(runtime, "Upstream", UpstreamLibrary.class)
                 .defineConstant(context, "MAX_WEIGHT", asFixnum(context, BackendSpec.MAX_WEIGHT))
                 .defineConstant(context, "MAX_BACKENDS", asFixnum(context, BackendSpec.MAX_PER_UPSTREAM));
     }
 
     public static Upstreams upstreamsOf(ThreadContext context) {
-        return (Upstreams) requireNonNull(context.runtime.getObject().getInternalVariable(KEY));
+        return UPSTREAMS.get(context);
     }
 
     /** Reads an http, https or upstream URL. */
