@@ -2,7 +2,6 @@ package d2o.body;
 
 import d2o.http.Body;
 import d2o.http.Headers;
-import io.netty.buffer.ByteBuf;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -27,21 +26,12 @@ public final class JoinedBody implements Body {
             receiver.onEnd(null);
             return;
         }
-        parts.get(current).read(new Receiver() {
-            @Override
-            public void onChunk(ByteBuf chunk) {
-                receiver.onChunk(chunk);
-            }
+        parts.get(current).read(new ForwardingReceiver(receiver) {
 
             @Override
             public void onEnd(@Nullable Headers trailers) {
                 current++;
                 read(receiver);
-            }
-
-            @Override
-            public void onError(Throwable cause) {
-                receiver.onError(cause);
             }
         });
     }

@@ -34,10 +34,6 @@ public final class RewindableBody {
         this.source = source;
     }
 
-    public long length() {
-        return source.length();
-    }
-
     /** The body from its start, in place of the former reader. After the first time, only if {@link #canRewind}. */
     public Body open() {
         assert keeping : "the start of the body is gone";

@@ -4,10 +4,9 @@ import d2o.cache.content.StoredContent;
 import d2o.cache.key.CacheKey;
 import d2o.cache.purge.PurgeIndex;
 import java.util.List;
-import java.util.stream.Stream;
 
 /** One stored response. */
-final class CacheEntry implements CacheValue, PurgeIndex.Item, StoredContent.Owner {
+final class CacheEntry extends PurgeIndex.Item implements CacheValue, StoredContent.Owner {
     private static final int BYTES_PER_LABEL = 128;
 
     final CacheKey key;
@@ -15,36 +14,17 @@ final class CacheEntry implements CacheValue, PurgeIndex.Item, StoredContent.Own
     final StoredContent content;
 
     private final CacheStore store;
-    private final long id;
-    private final List<String> labels;
 
     /** What the store's figures hold for it. Changed only while the store locks its key. */
     long countedBytes;
 
     /** @param urlLabels the targets by which it can be purged */
     CacheEntry(CacheStore store, CacheKey key, List<String> urlLabels, StoredHead head, StoredContent content) {
+        super(key.authority(), urlLabels, head.tags);
         this.store = store;
-        this.id = store.nextId();
         this.key = key;
         this.head = head;
         this.content = content;
-        this.labels = Stream.concat(urlLabels.stream(), head.tags.stream().map(PurgeIndex::labelOfTag))
-                .toList();
-    }
-
-    @Override
-    public long id() {
-        return id;
-    }
-
-    @Override
-    public String authority() {
-        return key.authority();
-    }
-
-    @Override
-    public List<String> labels() {
-        return labels;
     }
 
     @Override

@@ -14,7 +14,6 @@ import java.util.List;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentMap;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -48,7 +47,6 @@ final class CacheStore {
     private final PurgeIndex<PendingEntry> pendingEntries = new PurgeIndex<>();
     private final ConcurrentMap<CacheKey, PendingEntry> joinable = new ConcurrentHashMap<>();
     private final ConcurrentMap<String, ScriptHeaders> scriptHeaders = new ConcurrentHashMap<>();
-    private final AtomicLong ids = new AtomicLong();
     private volatile long maxResponseBytes;
 
     CacheStore(Metrics metrics) {
@@ -66,10 +64,6 @@ final class CacheStore {
 
     long maxResponseBytes() {
         return maxResponseBytes;
-    }
-
-    long nextId() {
-        return ids.incrementAndGet();
     }
 
     /** @param partition comes from a config, which bounds them */
@@ -118,7 +112,9 @@ final class CacheStore {
         boolean isPrefix = purge.kind() == Purge.Kind.PREFIX;
         // Fills come first: one that stores its response before it is told is then found among the entries.
         if (purge.kind() == Purge.Kind.TAG) {
-            pendingEntries.find(PendingEntry.ANY_TAG, false, null).forEach(pending -> pending.purgeTag(purge.value()));
+            pendingEntries
+                    .find(PurgeIndex.labelOfTag(PendingEntry.ANY_TAG), false, null)
+                    .forEach(pending -> pending.purgeTag(purge.value()));
         } else {
             pendingEntries.find(label, isPrefix, purge.host()).forEach(PendingEntry::purge);
         }

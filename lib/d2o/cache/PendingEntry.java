@@ -7,24 +7,21 @@ import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What all loops see of a {@link CacheFill}: requests wait for it here, and purges find it here. Its lock orders those
  * against the publishing and the storing of the response.
  */
-final class PendingEntry implements PurgeIndex.Item {
+final class PendingEntry extends PurgeIndex.Item {
     /** Until its response arrives, nobody knows which tags it has. */
-    static final String ANY_TAG = PurgeIndex.labelOfTag("");
+    static final String ANY_TAG = "";
 
     private static final int MAX_PURGED_TAGS = 1024;
 
     private final CacheStore store;
-    private final long id;
     private final CacheKey key;
     private final List<String> urlLabels;
-    private final List<String> labels;
     private final List<String> staleTags;
 
     // The rest is guarded by this.
@@ -44,28 +41,12 @@ final class PendingEntry implements PurgeIndex.Item {
      * @param staleTags those of the stored response that it may confirm
      */
     PendingEntry(CacheStore store, CacheKey key, CacheKey waitingKey, List<String> urlLabels, List<String> staleTags) {
+        super(key.authority(), urlLabels, List.of(ANY_TAG));
         this.store = store;
-        this.id = store.nextId();
         this.key = key;
         this.waitingKey = waitingKey;
         this.urlLabels = urlLabels;
-        this.labels = Stream.concat(urlLabels.stream(), Stream.of(ANY_TAG)).toList();
         this.staleTags = staleTags;
-    }
-
-    @Override
-    public long id() {
-        return id;
-    }
-
-    @Override
-    public String authority() {
-        return key.authority();
-    }
-
-    @Override
-    public List<String> labels() {
-        return labels;
     }
 
     // On any thread.

@@ -21,4 +21,16 @@ public interface Filter {
 
     /** May edit the headers of a 1xx response. */
     default void filterInformational(Exchange exchange, Headers headers) {}
+
+    /** A filter that does no more than {@link #editHeaders}. */
+    interface OfHeaders extends Filter {
+        @Override
+        default void filter(Exchange exchange, Response response, Consumer<Response> next) {
+            editHeaders(response.status(), response.headers());
+            next.accept(response);
+        }
+
+        @Override
+        void editHeaders(int status, Headers headers);
+    }
 }

@@ -81,4 +81,28 @@ public interface Body {
         /** The content broke off, and must not be passed on as if it were whole. */
         void onError(Throwable cause);
     }
+
+    /** Passes everything on to another receiver. A body that wraps another overrides what it has to see. */
+    class ForwardingReceiver implements Receiver {
+        private final Receiver next;
+
+        public ForwardingReceiver(Receiver next) {
+            this.next = next;
+        }
+
+        @Override
+        public void onChunk(ByteBuf chunk) {
+            next.onChunk(chunk);
+        }
+
+        @Override
+        public void onEnd(@Nullable Headers trailers) {
+            next.onEnd(trailers);
+        }
+
+        @Override
+        public void onError(Throwable cause) {
+            next.onError(cause);
+        }
+    }
 }

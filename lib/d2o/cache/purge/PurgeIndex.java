@@ -5,19 +5,28 @@ import d2o.http.Target;
 import java.util.List;
 import java.util.concurrent.ConcurrentNavigableMap;
 import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Finds what a purge covers without a walk through the whole cache. Labels are sorted, so a prefix is one range. */
 public final class PurgeIndex<T extends PurgeIndex.Item> {
-    public interface Item {
+    /** What a purge can cover. */
+    public abstract static class Item {
+        private static final AtomicLong IDS = new AtomicLong();
+
         /** Tells it from others with the same label. */
-        long id();
+        final long id = IDS.incrementAndGet();
 
-        String authority();
+        final String authority;
+        protected final List<String> labels;
 
-        /** They never change. */
-        List<String> labels();
+        /** @param urlLabels those of the targets by which it can be purged */
+        protected Item(String authority, List<String> urlLabels, List<String> tags) {
+            this.authority = authority;
+            this.labels = Stream.concat(urlLabels.stream(), tags.stream().map(PurgeIndex::labelOfTag))
+                    .toList();
+        }
     }
 
     private record Position(String label, long id) implements Comparable<Position> {
@@ -40,11 +49,11 @@ public final class PurgeIndex<T extends PurgeIndex.Item> {
     }
 
     public void add(T item) {
-        for (String label : item.labels()) items.put(new Position(label, item.id()), item);
+        for (String label : item.labels) items.put(new Position(label, item.id), item);
     }
 
     public void remove(T item) {
-        for (String label : item.labels()) items.remove(new Position(label, item.id()));
+        for (String label : item.labels) items.remove(new Position(label, item.id));
     }
 
     /**
@@ -56,7 +65,7 @@ public final class PurgeIndex<T extends PurgeIndex.Item> {
         // Labels are octets, so none has a greater char.
         Position end = new Position(isPrefix ? label + Character.MAX_VALUE : label, Long.MAX_VALUE);
         Stream<T> found = items.subMap(new Position(label, 0), end).values().stream();
-        return host == null ? found : found.filter(item -> isSameHost(Authority.parse(item.authority()), host));
+        return host == null ? found : found.filter(item -> isSameHost(Authority.parse(item.authority), host));
     }
 
     private static boolean isSameHost(@Nullable Authority one, Authority other) {

@@ -29,7 +29,7 @@ final class RecordedBody implements Body {
 
     @Override
     public void read(Receiver receiver) {
-        source.read(new Receiver() {
+        source.read(new ForwardingReceiver(receiver) {
             @Override
             public void onChunk(ByteBuf chunk) {
                 copy.writeBytes(ByteBufUtil.getBytes(chunk));
@@ -41,11 +41,6 @@ final class RecordedBody implements Body {
             public void onEnd(@Nullable Headers trailers) {
                 whenWhole.accept(copy.toByteArray());
                 receiver.onEnd(trailers);
-            }
-
-            @Override
-            public void onError(Throwable cause) {
-                receiver.onError(cause);
             }
         });
     }

@@ -5,22 +5,19 @@ import static io.netty.handler.codec.http.HttpHeaderNames.CACHE_CONTROL;
 import d2o.config.Directive;
 import d2o.config.Feature;
 import d2o.config.Node;
-import d2o.core.Exchange;
 import d2o.core.Filter;
 import d2o.core.settings.Setting;
 import d2o.http.CacheControl;
 import d2o.http.Headers;
-import d2o.http.Response;
 import java.time.Duration;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Adds a {@code max-age} to the responses that caches may keep. */
-public final class Expires implements Filter {
+public final class Expires implements Filter.OfHeaders {
     private static final Pattern PERIOD = Pattern.compile("(\\d{1,10})\\s*(second|minute|hour|day|month|year)s?");
     private static final Set<Integer> STATUSES = Set.of(200, 201, 204, 206, 301, 302, 303, 304, 307);
     private static final Setting<Optional<Filter>> FILTER = Setting.withDefault(Optional.empty());
@@ -55,12 +52,6 @@ public final class Expires implements Filter {
                     default -> Duration.ofDays(365);
                 };
         return Optional.of(new Expires(unit.multipliedBy(Long.parseLong(period.group(1)))));
-    }
-
-    @Override
-    public void filter(Exchange exchange, Response response, Consumer<Response> next) {
-        editHeaders(response.status(), response.headers());
-        next.accept(response);
     }
 
     @Override

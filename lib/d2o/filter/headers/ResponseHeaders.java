@@ -12,12 +12,10 @@ import d2o.core.Exchange;
 import d2o.core.Filter;
 import d2o.core.settings.Setting;
 import d2o.http.Headers;
-import d2o.http.Response;
 import java.util.Optional;
-import java.util.function.Consumer;
 
 /** Runs the {@code header.*} rules on every response. */
-public record ResponseHeaders(HeaderRules rules) implements Filter {
+public record ResponseHeaders(HeaderRules rules) implements Filter.OfHeaders {
     private static final Setting<HeaderRules> RULES = Setting.withDefault(HeaderRules.NONE);
 
     public static final Feature FEATURE = Feature.of(
@@ -26,12 +24,6 @@ public record ResponseHeaders(HeaderRules rules) implements Filter {
                             .toArray(Directive[]::new))
             .withFilter(scope ->
                     scope.get(RULES).isEmpty() ? Optional.empty() : Optional.of(new ResponseHeaders(scope.get(RULES))));
-
-    @Override
-    public void filter(Exchange exchange, Response response, Consumer<Response> next) {
-        editHeaders(response.status(), response.headers());
-        next.accept(response);
-    }
 
     @Override
     public void editHeaders(int status, Headers headers) {

@@ -2,7 +2,6 @@ package d2o.filter.timing;
 
 import d2o.http.Body;
 import d2o.http.Headers;
-import io.netty.buffer.ByteBuf;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -10,22 +9,13 @@ import org.jspecify.annotations.Nullable;
 record BodyWithTrailers(Body source, long length, Consumer<Headers> addition) implements Body {
     @Override
     public void read(Receiver receiver) {
-        source.read(new Receiver() {
-            @Override
-            public void onChunk(ByteBuf chunk) {
-                receiver.onChunk(chunk);
-            }
+        source.read(new ForwardingReceiver(receiver) {
 
             @Override
             public void onEnd(@Nullable Headers trailers) {
                 Headers all = trailers == null ? new Headers() : trailers;
                 addition.accept(all);
                 receiver.onEnd(all);
-            }
-
-            @Override
-            public void onError(Throwable cause) {
-                receiver.onError(cause);
             }
         });
     }

@@ -1,5 +1,6 @@
 package d2o.handler.esi.template;
 
+import d2o.http.FieldNames;
 import d2o.http.Request;
 import java.util.HashMap;
 import java.util.HexFormat;
@@ -48,8 +49,7 @@ public final class Variables {
     }
 
     private String header(String name) {
-        return String.join(
-                name.equals("cookie") ? "; " : ", ", request.headers().getAll(name));
+        return String.join(FieldNames.separator(name), request.headers().getAll(name));
     }
 
     private String cookie(@Nullable String name) {
