@@ -4,15 +4,23 @@ import io.netty.util.concurrent.Future;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
-/** A timer that is cheap to put off, as for every request or chunk: its task moves only when it comes due early. */
+/**
+ * A timer that is cheap to start and to put off, as for every request or chunk: its task moves only when it comes due
+ * early. A limit of a second or more begins a moment late, with its {@link DeadlineBatch}. Confined to its loop.
+ */
 public final class Deadline {
+    static final int NOT_IN_BATCH = -1;
+
     private final Loop loop;
     private final Duration usualLimit;
     private final Runnable action;
     private @Nullable Future<?> task;
+    private Duration limit = Duration.ZERO;
     private long taskDue;
     private long due;
     private boolean running;
+
+    int indexInBatch = NOT_IN_BATCH;
 
     /** One that is given a limit at each {@link #restart(Duration)}. */
     public Deadline(Loop loop, Runnable action) {
@@ -32,11 +40,15 @@ public final class Deadline {
 
     /** A limit of zero runs out at once. */
     public void restart(Duration limit) {
-        due = System.nanoTime() + limit.toNanos();
+        assert loop.isCurrent();
+        this.limit = limit;
         running = true;
-        if (task != null && taskDue - due <= 0) return;
-        if (task != null) task.cancel(false);
-        schedule(limit);
+        if (limit.toSeconds() > 0) {
+            loop.deadlines().add(this);
+        } else {
+            loop.deadlines().remove(this);
+            begin(System.nanoTime());
+        }
     }
 
     public boolean isRunning() {
@@ -49,9 +61,20 @@ public final class Deadline {
 
     /** Also lets go of the task, and with it of the action's owner. */
     public void cancel() {
+        assert indexInBatch == NOT_IN_BATCH || loop.isCurrent();
         running = false;
+        loop.deadlines().remove(this);
         if (task != null) task.cancel(false);
         task = null;
+    }
+
+    /** The limit counts from {@code now}. */
+    void begin(long now) {
+        if (!running) return;
+        due = now + limit.toNanos();
+        if (task != null && taskDue - due <= 0) return;
+        if (task != null) task.cancel(false);
+        schedule(limit);
     }
 
     private void schedule(Duration delay) {
@@ -61,7 +84,7 @@ public final class Deadline {
 
     private void check() {
         task = null;
-        if (!running) return;
+        if (!running || indexInBatch != NOT_IN_BATCH) return;
         long left = due - System.nanoTime();
         if (left > 0) {
             schedule(Duration.ofNanos(left));

@@ -20,6 +20,7 @@ public final class Loop implements Executor {
     private final FileReadQueue fileReads = new FileReadQueue();
     private final MemoryBudget memory = new MemoryBudget(this);
     private final DeferredWork deferred = new DeferredWork(this);
+    private final DeadlineBatch deadlines = new DeadlineBatch(this);
     private final WallClock clock = new WallClock();
     private volatile boolean stuck;
 
@@ -54,6 +55,10 @@ public final class Loop implements Executor {
     /** For use on this loop only. */
     public WallClock clock() {
         return clock;
+    }
+
+    DeadlineBatch deadlines() {
+        return deadlines;
     }
 
     public ByteBufAllocator allocator() {
