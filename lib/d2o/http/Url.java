@@ -1,9 +1,8 @@
 package d2o.http;
 
+import io.netty.util.AsciiString;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.Locale;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
@@ -13,21 +12,24 @@ import java.util.regex.Pattern;
  * @param target the path, which starts with a slash, and the query; free of spaces and control characters
  */
 public record Url(String scheme, Authority authority, String target) {
-    private static final Pattern ABSOLUTE =
-            Pattern.compile("(?is)(https?)://(\\[[^\\]]*\\][^/?#]*|[^/?#]*)([^#]*)(?:#.*)?");
     private static final Pattern SCHEME = Pattern.compile("[a-zA-Z][a-zA-Z0-9+.-]*:");
 
     /** @throws IllegalArgumentException naming what is wrong with {@code text} */
     public static Url parse(String text) {
-        Matcher parts = ABSOLUTE.matcher(text);
-        if (!parts.matches()) throw invalid(text, "it must start with http:// or https://");
-        Authority authority = Authority.parse(parts.group(2));
+        String scheme = startsWith(text, "http://") ? "http" : startsWith(text, "https://") ? "https" : null;
+        if (scheme == null) throw invalid(text, "it must start with http:// or https://");
+        int start = scheme.length() + "://".length();
+        // The path of a Unix socket has slashes, within its brackets.
+        int end = text.startsWith("[", start) ? Math.max(start, text.indexOf(']', start)) : start;
+        while (end < text.length() && "/?#".indexOf(text.charAt(end)) < 0) end++;
+        Authority authority = Authority.parse(text.substring(start, end));
         if (authority == null) throw invalid(text, "its host or port is malformed");
-        String target = parts.group(3);
-        if (target.chars().anyMatch(c -> c <= ' ' || c == 0x7f)) {
-            throw invalid(text, "spaces and control characters must be escaped");
+        int fragment = text.indexOf('#', end);
+        String target = text.substring(end, fragment < 0 ? text.length() : fragment);
+        for (int i = 0; i < target.length(); i++) {
+            char c = target.charAt(i);
+            if (c <= ' ' || c == 0x7f) throw invalid(text, "spaces and control characters must be escaped");
         }
-        String scheme = parts.group(1).toLowerCase(Locale.ROOT);
         return new Url(scheme, authority, target.startsWith("/") ? target : "/" + target);
     }
 
@@ -63,6 +65,10 @@ public record Url(String scheme, Authority authority, String target) {
     /** Scheme and authority, with no final slash. */
     public String origin() {
         return scheme + "://" + authority;
+    }
+
+    private static boolean startsWith(String text, String prefix) {
+        return AsciiString.regionMatchesAscii(text, true, 0, prefix, 0, prefix.length());
     }
 
     private static String withoutDotSegments(String path) {
