@@ -5,6 +5,7 @@ import static io.netty.handler.codec.http.HttpHeaderNames.TRANSFER_ENCODING;
 import static java.util.Objects.requireNonNull;
 
 import d2o.codec.Http1Encoder;
+import d2o.codec.ParsedFields;
 import d2o.dial.Causes;
 import d2o.dial.ResolvedName;
 import d2o.http.Body;
@@ -128,9 +129,9 @@ final class Http1ClientConnection extends ChannelInboundHandlerAdapter implement
 
     @Override
     public void sendData(ByteBuf chunk) {
-        if (chunked) channel.write(Http1Encoder.chunkSize(channel.alloc().ioBuffer(10), chunk.readableBytes()));
+        if (chunked) channel.write(Http1Encoder.chunkSize(channel.alloc(), chunk.readableBytes(), 0));
         channel.write(chunk);
-        if (chunked) channel.write(Http1Encoder.endLine(channel.alloc().ioBuffer(2)));
+        if (chunked) channel.write(Http1Encoder.endChunk(channel.alloc().ioBuffer(2)));
     }
 
     @Override
@@ -241,7 +242,7 @@ final class Http1ClientConnection extends ChannelInboundHandlerAdapter implement
     private void receiveHead(ClientCall call, HttpResponse head) {
         Request asked = requireNonNull(request);
         int status = head.status().code();
-        Headers headers = copy(head.headers());
+        Headers headers = ParsedFields.of(head);
         String fault = fault(head, headers, asked);
         if (fault != null) {
             call.onBroken(Fault.MALFORMED, fault);
@@ -252,7 +253,7 @@ final class Http1ClientConnection extends ChannelInboundHandlerAdapter implement
         } else {
             phase = Phase.BODY;
             // After an early answer, it is not known how much of the request the backend has read.
-            reusable &= HttpUtil.isKeepAlive(head) && (requestSent || status < 300);
+            reusable &= isKeptAlive(head, headers) && (requestSent || status < 300);
             // A backend that states the length of what a 204 cannot have may yet send it, ahead of its next response.
             if (status == 204 && HttpUtil.getContentLength(head, 0L) > 0) reusable = false;
             boolean sized = headers.contains(CONTENT_LENGTH) && !headers.contains(TRANSFER_ENCODING);
@@ -280,6 +281,11 @@ final class Http1ClientConnection extends ChannelInboundHandlerAdapter implement
         List<String> codings = headers.tokens(TRANSFER_ENCODING);
         boolean known = codings.size() == 1 && codings.getFirst().equalsIgnoreCase("chunked");
         return known ? null : "a transfer coding other than chunked";
+    }
+
+    private static boolean isKeptAlive(HttpResponse head, Headers headers) {
+        return !headers.hasToken("connection", "close")
+                && (head.protocolVersion().isKeepAliveDefault() || headers.hasToken("connection", "keep-alive"));
     }
 
     /** Borrows {@code bytes}. */

@@ -3,6 +3,8 @@ package d2o.client;
 import static io.netty.handler.codec.http.HttpHeaderNames.TRANSFER_ENCODING;
 import static io.netty.handler.codec.http.HttpHeaderValues.CHUNKED;
 
+import d2o.codec.FieldNameCache;
+import d2o.codec.ParsedFields;
 import d2o.http.Request;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
@@ -10,6 +12,7 @@ import io.netty.handler.codec.http.HttpDecoderConfig;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpMessage;
 import io.netty.handler.codec.http.HttpResponseDecoder;
+import io.netty.util.AsciiString;
 import java.util.List;
 
 /** Netty's parser, told what it cannot know: which request is being answered, and when no answer is due. */
@@ -23,6 +26,7 @@ final class ResponseDecoder extends HttpResponseDecoder {
         RAW
     }
 
+    private final FieldNameCache names = FieldNameCache.ofThisThread();
     private Mode mode = Mode.IDLE;
     private boolean headOnly;
     private boolean heard;
@@ -30,6 +34,7 @@ final class ResponseDecoder extends HttpResponseDecoder {
 
     ResponseDecoder() {
         super(new HttpDecoderConfig()
+                .setHeadersFactory(ParsedFields.FACTORY)
                 .setMaxHeaderSize(MAX_HEAD_BYTES)
                 .setMaxChunkSize(Integer.MAX_VALUE)
                 // Lets fields end in a lone LF (RFC 9112, 2.2). The lines of chunks stay strict.
@@ -73,6 +78,11 @@ final class ResponseDecoder extends HttpResponseDecoder {
                 input.skipBytes(input.readableBytes());
             }
         }
+    }
+
+    @Override
+    protected AsciiString splitHeaderName(byte[] line, int start, int length) {
+        return names.name(line, start, length);
     }
 
     @Override

@@ -11,6 +11,11 @@ import java.util.Set;
  */
 public final class FieldNames {
     private static final String CGI_PREFIX = "HTTP_";
+    private static final boolean[] PLAIN = new boolean[256];
+
+    static {
+        for (char c = 0; c < PLAIN.length; c++) PLAIN[c] = c == '-' || isAlphanumeric(c);
+    }
 
     private FieldNames() {}
 
@@ -18,7 +23,7 @@ public final class FieldNames {
     public static boolean isPlain(CharSequence name) {
         for (int i = 0, length = name.length(); i < length; i++) {
             char c = name.charAt(i);
-            if (c != '-' && !isAlphanumeric(c)) return false;
+            if (c >= PLAIN.length || !PLAIN[c]) return false;
         }
         return true;
     }

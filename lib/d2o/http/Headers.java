@@ -20,8 +20,8 @@ public final class Headers {
     private CharSequence[] fields = NONE;
     private int size;
 
-    /** A bit for the length, modulo 64, of each name ever added. Most names that are asked for are absent, and fail here. */
-    private long nameLengths;
+    /** The {@link #bit} of each name ever added. Most names that are asked for are absent, and fail here. */
+    private long nameBits;
 
     public static boolean isValidName(CharSequence name) {
         return !name.isEmpty() && HttpHeaderValidationUtil.validateToken(name) == -1;
@@ -50,6 +50,12 @@ public final class Headers {
     /** Whether two names are the same but for case. */
     public static boolean same(CharSequence name, CharSequence other) {
         return name.length() == other.length() && AsciiString.contentEqualsIgnoreCase(name, other);
+    }
+
+    /** A hash of a name's length and first letter, in either case. */
+    private static long bit(CharSequence name) {
+        int length = name.length();
+        return length == 0 ? 1 : 1L << (length + 6 * name.charAt(0));
     }
 
     public int size() {
@@ -86,7 +92,7 @@ public final class Headers {
 
     /** The position of the first field with this name, or -1. */
     public int indexOf(CharSequence name) {
-        if ((nameLengths & (1L << name.length())) == 0) return -1;
+        if ((nameBits & bit(name)) == 0) return -1;
         for (int i = 0; i < size; i++) {
             if (same(name(i), name)) return i;
         }
@@ -133,14 +139,19 @@ public final class Headers {
     }
 
     public boolean hasToken(CharSequence name, String token) {
-        return contains(name) && tokens(name).stream().anyMatch(token::equalsIgnoreCase);
+        if (!contains(name)) return false;
+        CharSequence sole = sole(name);
+        // The usual single item is not worth splitting.
+        if (sole != null && sole.toString().indexOf(',') < 0)
+            return same(sole.toString().strip(), token);
+        return tokens(name).stream().anyMatch(token::equalsIgnoreCase);
     }
 
     public Headers add(CharSequence name, CharSequence value) {
         if (2 * size == fields.length) fields = Arrays.copyOf(fields, Math.max(16, 2 * fields.length));
         fields[2 * size] = name;
         fields[2 * size + 1] = value;
-        nameLengths |= 1L << name.length();
+        nameBits |= bit(name);
         size++;
         return this;
     }
@@ -178,17 +189,21 @@ public final class Headers {
     }
 
     public Headers remove(CharSequence name) {
-        return contains(name) ? removeIf(other -> same(name, other)) : this;
+        int first = indexOf(name);
+        if (first < 0) return this;
+        int kept = first;
+        for (int i = first + 1; i < size; i++) {
+            if (!same(name(i), name)) move(i, kept++);
+        }
+        size = kept;
+        return this;
     }
 
     /** Removes the fields whose name passes the test. */
     public Headers removeIf(Predicate<CharSequence> test) {
         int kept = 0;
         for (int i = 0; i < size; i++) {
-            if (test.test(name(i))) continue;
-            fields[2 * kept] = name(i);
-            fields[2 * kept + 1] = value(i);
-            kept++;
+            if (!test.test(name(i))) move(i, kept++);
         }
         size = kept;
         return this;
@@ -202,7 +217,7 @@ public final class Headers {
 
     /** False for the usual {@code connection: keep-alive}, which names only what goes anyway and is not worth splitting. */
     public boolean namesFieldsInConnection() {
-        for (int i = 0; i < size; i++) {
+        for (int i = indexOf("connection"); i >= 0 && i < size; i++) {
             if (same(name(i), "connection") && !isHopByHop(value(i))) return true;
         }
         return false;
@@ -216,8 +231,14 @@ public final class Headers {
         Headers copy = new Headers();
         copy.fields = fields.clone();
         copy.size = size;
-        copy.nameLengths = nameLengths;
+        copy.nameBits = nameBits;
         return copy;
+    }
+
+    private void move(int from, int to) {
+        if (from == to) return;
+        fields[2 * to] = name(from);
+        fields[2 * to + 1] = value(from);
     }
 
     @Override

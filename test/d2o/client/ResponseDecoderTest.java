@@ -29,6 +29,8 @@ class ResponseDecoderTest {
             GET,  200 OK|transfer-encoding: chunked||1|x~0||,           200[transfer-encoding=chunked]xrefused
             GET,  200 OK|content-length: 3|content-length: 3||abc,      200[content-length=3]abc[]
             GET,  '200 OK|content-length: 3, 3||abc',                   200[content-length=3]abc[]
+            GET,  200 OK|a(b: c||,                                      refused
+            GET,  200 OK|a: b\1c||,                                     refused
             GET,  200 OK|content-length: 3|content-length: 2||abc,      refused
             GET,  200 OK|transfer-encoding: chunked|transfer-encoding: chunked||1|x|0||, 200[transfer-encoding=chunked]x[]
             """)

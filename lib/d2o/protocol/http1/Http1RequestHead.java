@@ -1,5 +1,6 @@
 package d2o.protocol.http1;
 
+import d2o.codec.ParsedFields;
 import d2o.http.Body;
 import d2o.http.Failure;
 import d2o.http.Headers;
@@ -10,12 +11,9 @@ import d2o.http.Version;
 import d2o.protocol.wire.RequestRules;
 import io.netty.handler.codec.TooLongFrameException;
 import io.netty.handler.codec.http.FullHttpRequest;
-import io.netty.handler.codec.http.HttpHeaderNames;
-import io.netty.handler.codec.http.HttpHeaderValues;
 import io.netty.handler.codec.http.HttpMessageDecoderResult;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpVersion;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,30 +32,12 @@ record Http1RequestHead(Request request, long bodyLength, boolean persistent, bo
             throw parseFailure(message.decoderResult().cause());
         }
         if (sizes.totalSize() > RequestRules.MAX_HEAD_BYTES) throw tooLong();
-        RequestRules.checkFieldCount(message.headers().size());
         Version version = version(message.protocolVersion());
-
-        Headers headers = new Headers();
-        CharSequence host = null;
-        long length = 0;
-        for (var fields = message.headers().iteratorCharSequence(); fields.hasNext(); ) {
-            Map.Entry<CharSequence, CharSequence> field = fields.next();
-            CharSequence name = field.getKey();
-            if (Headers.same(name, HttpHeaderNames.HOST)) {
-                if (host != null) throw RequestRules.malformed("more than one host");
-                host = field.getValue();
-            } else if (Headers.same(name, HttpHeaderNames.CONTENT_LENGTH)) {
-                // The parser has checked it, and left only one.
-                if (length < 0) throw ambiguousLength();
-                length = Long.parseLong(field.getValue().toString());
-            } else if (Headers.same(name, HttpHeaderNames.TRANSFER_ENCODING)) {
-                boolean chunked = HttpHeaderValues.CHUNKED.contentEqualsIgnoreCase(field.getValue());
-                if (!chunked || length != 0 || version == Version.HTTP_1_0) throw ambiguousLength();
-                length = Body.UNKNOWN_LENGTH;
-            } else {
-                headers.add(name, field.getValue());
-            }
-        }
+        Headers headers = ParsedFields.of(message);
+        CharSequence host = headers.sole("host");
+        if (host == null && headers.contains("host")) throw RequestRules.malformed("more than one host");
+        long length = bodyLength(headers, version);
+        headers.remove("host").remove("content-length").remove("transfer-encoding");
         if (host == null && version == Version.HTTP_1_1) throw RequestRules.malformed("no host header");
 
         String method = message.method().name();
@@ -76,11 +56,10 @@ record Http1RequestHead(Request request, long bodyLength, boolean persistent, bo
         }
 
         boolean persistent = version == Version.HTTP_1_1
-                ? !hasConnectionOption(headers, "close")
-                : hasConnectionOption(headers, "keep-alive");
-        boolean upgrade = version == Version.HTTP_1_1
-                && headers.contains(HttpHeaderNames.UPGRADE)
-                && hasConnectionOption(headers, "upgrade");
+                ? !headers.hasToken("connection", "close")
+                : headers.hasToken("connection", "keep-alive");
+        boolean upgrade =
+                version == Version.HTTP_1_1 && headers.contains("upgrade") && headers.hasToken("connection", "upgrade");
         return new Http1RequestHead(
                 new Request(method, scheme, authority, target, version, headers, Body.EMPTY),
                 length,
@@ -96,10 +75,14 @@ record Http1RequestHead(Request request, long bodyLength, boolean persistent, bo
         return new Http1RequestHead(rules.unreadable(method, Version.HTTP_1_1), 0, false, false, 0);
     }
 
-    static boolean hasConnectionOption(Headers headers, String option) {
-        String first = headers.get(HttpHeaderNames.CONNECTION);
-        if (first == null) return false;
-        return first.equalsIgnoreCase(option) || headers.hasToken(HttpHeaderNames.CONNECTION, option);
+    private static long bodyLength(Headers headers, Version version) {
+        // The parser has checked it, and left only one.
+        String stated = headers.get("content-length");
+        if (!headers.contains("transfer-encoding")) return stated == null ? 0 : Long.parseLong(stated);
+        CharSequence coding = headers.sole("transfer-encoding");
+        boolean chunked = coding != null && Headers.same(coding, "chunked");
+        if (!chunked || stated != null || version == Version.HTTP_1_0) throw ambiguousLength();
+        return Body.UNKNOWN_LENGTH;
     }
 
     private static Version version(HttpVersion version) {

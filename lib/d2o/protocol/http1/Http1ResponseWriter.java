@@ -66,12 +66,11 @@ final class Http1ResponseWriter implements Pump.Sink, ChannelFutureListener {
         ByteBuf whole = sized && region == null ? body.takeWhole() : null;
         int copied = whole != null && whole.readableBytes() <= MAX_COPIED_BYTES ? whole.readableBytes() : 0;
 
-        ByteBuf head = ResponseHeadEncoder.openHead(channel.alloc(), response.status(), response.headers(), copied);
-        if (connectionOption != null) Http1Encoder.field(head, HttpHeaderNames.CONNECTION, connectionOption);
-        if (delimiter == Delimiter.LAST_CHUNK) {
-            Http1Encoder.field(head, HttpHeaderNames.TRANSFER_ENCODING, HttpHeaderValues.CHUNKED);
-        }
-        headBytes = Http1Encoder.endLine(head).readableBytes();
+        Http1Encoder lines = ResponseHeadEncoder.openHead(response.status(), response.headers());
+        if (connectionOption != null) lines.field(HttpHeaderNames.CONNECTION, connectionOption);
+        if (delimiter == Delimiter.LAST_CHUNK) lines.field(HttpHeaderNames.TRANSFER_ENCODING, HttpHeaderValues.CHUNKED);
+        ByteBuf head = lines.endLine().toBuffer(channel.alloc(), copied);
+        headBytes = head.readableBytes();
         head.skipBytes(sentAhead);
 
         if (region != null) {
@@ -147,12 +146,12 @@ final class Http1ResponseWriter implements Pump.Sink, ChannelFutureListener {
             bytesToSkip -= skipped;
             session.write(chunk.skipBytes(skipped));
         } else if (size <= MAX_COPIED_BYTES) {
-            ByteBuf sizeLine = Http1Encoder.chunkSize(channel.alloc().ioBuffer(size + 8), size);
-            session.write(Http1Encoder.endLine(join(sizeLine, chunk)));
+            ByteBuf sizeLine = Http1Encoder.chunkSize(channel.alloc(), size, size + 2);
+            session.write(Http1Encoder.endChunk(join(sizeLine, chunk)));
         } else {
-            session.write(Http1Encoder.chunkSize(channel.alloc().ioBuffer(16), size));
+            session.write(Http1Encoder.chunkSize(channel.alloc(), size, 0));
             session.write(chunk);
-            session.write(Http1Encoder.endLine(channel.alloc().ioBuffer(2)));
+            session.write(Http1Encoder.endChunk(channel.alloc().ioBuffer(2)));
         }
     }
 

@@ -308,9 +308,9 @@ public final class Http1Session extends ChannelInboundHandlerAdapter implements 
         Http2Settings settings = allowsHttp2() ? H2cUpgrade.settingsOffered(request.headers()) : null;
         if (settings == null) return false;
         Headers headers = new Headers().add(HttpHeaderNames.UPGRADE, "h2c");
-        ByteBuf head = ResponseHeadEncoder.openHead(channel.alloc(), 101, headers, 0);
-        Http1Encoder.field(head, HttpHeaderNames.CONNECTION, HttpHeaderValues.UPGRADE);
-        channel.write(Http1Encoder.endLine(head), channel.voidPromise());
+        Http1Encoder head =
+                ResponseHeadEncoder.openHead(101, headers).field(HttpHeaderNames.CONNECTION, HttpHeaderValues.UPGRADE);
+        channel.write(head.endLine().toBuffer(channel.alloc(), 0), channel.voidPromise());
         handOver(Http2Session.create(channel, peer), http2 -> http2.serveUpgraded(request, settings));
         return true;
     }

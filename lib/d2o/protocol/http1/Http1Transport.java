@@ -2,7 +2,6 @@ package d2o.protocol.http1;
 
 import static java.util.Objects.requireNonNull;
 
-import d2o.codec.Http1Encoder;
 import d2o.core.Connection;
 import d2o.core.Exchange;
 import d2o.core.Timeline;
@@ -204,7 +203,8 @@ final class Http1Transport implements Transport {
         // Hints have no back-pressure, so a client that lags goes without.
         if (status != 100 && !channel.isWritable()) return;
         if (status == 100) awaitsContinue = false;
-        ByteBuf interim = Http1Encoder.endLine(ResponseHeadEncoder.openHead(channel.alloc(), status, headers, 0));
+        ByteBuf interim =
+                ResponseHeadEncoder.openHead(status, headers).endLine().toBuffer(channel.alloc(), 0);
         session.write(interim.skipBytes(takeHeadBytesAhead()));
     }
 
@@ -313,7 +313,7 @@ final class Http1Transport implements Transport {
     }
 
     private boolean mayPersistAfter(Response response) {
-        if (session.isDraining() || Http1RequestHead.hasConnectionOption(response.headers(), "close")) return false;
+        if (session.isDraining() || response.headers().hasToken("connection", "close")) return false;
         // What follows a refused CONNECT may have been meant for the tunnel.
         if (head.request().method().equals("CONNECT")) return false;
         if (body == null || !hasBodyToCome()) return true;

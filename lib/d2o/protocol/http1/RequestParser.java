@@ -1,5 +1,7 @@
 package d2o.protocol.http1;
 
+import d2o.codec.FieldNameCache;
+import d2o.codec.ParsedFields;
 import d2o.protocol.wire.RequestRules;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
@@ -18,6 +20,7 @@ import java.util.List;
 /** Netty's parser, driven by hand and held to RFC 9112 where it is more lenient. */
 final class RequestParser extends HttpRequestDecoder {
     private final FieldLineCheck lines = new FieldLineCheck();
+    private final FieldNameCache names = FieldNameCache.ofThisThread();
 
     /** The bytes of a head, or of trailers, that were consumed but have not come out yet. */
     private int buffered;
@@ -27,6 +30,7 @@ final class RequestParser extends HttpRequestDecoder {
 
     RequestParser() {
         super(new HttpDecoderConfig()
+                .setHeadersFactory(ParsedFields.FACTORY)
                 .setMaxInitialLineLength(RequestRules.MAX_HEAD_BYTES)
                 .setMaxHeaderSize(RequestRules.MAX_HEAD_BYTES)
                 .setMaxChunkSize(Integer.MAX_VALUE)
@@ -77,7 +81,7 @@ final class RequestParser extends HttpRequestDecoder {
     @Override
     protected AsciiString splitHeaderName(byte[] line, int start, int length) {
         RequestRules.checkFieldCount(++fields);
-        return super.splitHeaderName(line, start, length);
+        return names.name(line, start, length);
     }
 
     /** For the sake of a draft of WebSocket, Netty would take the next eight bytes for such a request's body. */

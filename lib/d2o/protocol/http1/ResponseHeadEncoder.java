@@ -2,8 +2,6 @@ package d2o.protocol.http1;
 
 import d2o.codec.Http1Encoder;
 import d2o.http.Headers;
-import io.netty.buffer.ByteBuf;
-import io.netty.buffer.ByteBufAllocator;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.util.AsciiString;
@@ -14,17 +12,16 @@ import java.util.stream.IntStream;
 final class ResponseHeadEncoder {
     static final String START = "HTTP/1.1 ";
 
-    private static final int USUAL_HEAD_BYTES = 256;
     private static final List<AsciiString> STATUS_LINES =
             IntStream.range(0, 600).mapToObj(ResponseHeadEncoder::statusLine).toList();
 
     private ResponseHeadEncoder() {}
 
-    /** A status line and fields, still open for more, in a buffer with {@code spare} bytes of room after them. */
-    static ByteBuf openHead(ByteBufAllocator allocator, int status, Headers headers, int spare) {
-        ByteBuf head = allocator.ioBuffer(USUAL_HEAD_BYTES + spare);
-        Http1Encoder.write(head, status < STATUS_LINES.size() ? STATUS_LINES.get(status) : statusLine(status));
-        return Http1Encoder.fields(head, headers, ResponseHeadEncoder::isSent);
+    /** A status line and fields, still open for more. */
+    static Http1Encoder openHead(int status, Headers headers) {
+        return Http1Encoder.begin()
+                .write(status < STATUS_LINES.size() ? STATUS_LINES.get(status) : statusLine(status))
+                .fields(headers, ResponseHeadEncoder::isSent);
     }
 
     /** How this connection is framed and kept is ours to say. What it may be upgraded to is the handler's. */

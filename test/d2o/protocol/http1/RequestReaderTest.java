@@ -51,6 +51,8 @@ class RequestReaderTest {
                 "GET /a HTTP/1.1\r\nhost : a\r\n\r\n",
                 "GET /a HTTP/1.1\r\na: b\r\n c\r\n\r\n",
                 "GET /a HTTP/1.1\r\na: b\rc: d\r\n\r\n",
+                "GET /a HTTP/1.1\r\na: b\0c\r\n\r\n",
+                "GET /a HTTP/1.1\r\n: b\r\n\r\n",
                 "POST /a HTTP/1.1\r\ncontent-length: 1\r\ncontent-length: 2\r\n\r\nab",
                 CHUNKED + "1\nx\r\n0\r\n\r\n",
                 CHUNKED + "1\r\nxy\r\n0\r\n\r\n",
