@@ -3,6 +3,7 @@ package d2o.cli;
 import java.nio.file.Path;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** The {@code -c} of a subcommand that reads a config. */
@@ -13,11 +14,8 @@ final class ConfigOption {
             description = "The config (default: conf/h2o.conf).")
     private @Nullable Path file;
 
-    @Option(
-            names = {"-h", "--help"},
-            usageHelp = true,
-            description = "Print this help.")
-    boolean help;
+    @Mixin
+    StandardOptions standard = new StandardOptions();
 
     /** Whether the file is a Trusterd program, and not YAML. */
     static boolean isRuby(Path file) {

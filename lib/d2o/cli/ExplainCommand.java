@@ -17,9 +17,7 @@ import picocli.CommandLine.ParentCommand;
 @Command(
         name = "explain",
         description = "Show the host, path, handlers and filters that a config has for a URL.",
-        sortOptions = false,
-        exitCodeOnInvalidInput = ExitCode.USAGE,
-        exitCodeOnExecutionException = ExitCode.SOFTWARE)
+        sortOptions = false)
 final class ExplainCommand implements Callable<Integer> {
     @Parameters(paramLabel = "URL", description = "A whole URL, or a path of the first host.")
     private String address = "";

@@ -2,7 +2,6 @@ package d2o.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import d2o.cli.process.ExitCode;
 import d2o.protocol.golomb.GolombReader;
 import d2o.protocol.golomb.GolombWriter;
 import d2o.protocol.golomb.UnaryBit;
@@ -15,14 +14,13 @@ import java.util.stream.LongStream;
 import picocli.CommandLine;
 import picocli.CommandLine.ArgGroup;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** {@code bin/golombset}. */
 @Command(
         name = "golombset",
-        description = "Packs a set of integers into close to the fewest bits. Reads stdin and writes stdout.",
-        exitCodeOnInvalidInput = ExitCode.USAGE,
-        exitCodeOnExecutionException = ExitCode.SOFTWARE)
+        description = "Packs a set of integers into close to the fewest bits. Reads stdin and writes stdout.")
 public final class Golombset implements Callable<Integer> {
     /** The header holds the size of a remainder. */
     private static final int HEADER_BITS = 5;
@@ -43,11 +41,8 @@ public final class Golombset implements Callable<Integer> {
     @ArgGroup(multiplicity = "1")
     Direction direction = new Direction();
 
-    @Option(
-            names = {"-h", "--help"},
-            usageHelp = true,
-            description = "Print this help.")
-    boolean help;
+    @Mixin
+    StandardOptions standard = new StandardOptions();
 
     private Golombset() {}
 

@@ -14,6 +14,7 @@ import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
@@ -33,9 +34,7 @@ import picocli.CommandLine.Spec;
             RubyCommand.Bundle.class,
             RubyCommand.Irb.class
         },
-        sortOptions = false,
-        exitCodeOnInvalidInput = ExitCode.USAGE,
-        exitCodeOnExecutionException = ExitCode.SOFTWARE)
+        sortOptions = false)
 public final class Main implements Callable<Integer> {
     private enum Mode {
         WORKER,
@@ -78,11 +77,8 @@ public final class Main implements Callable<Integer> {
             description = "Print the version and the features.")
     boolean version;
 
-    @Option(
-            names = {"-h", "--help"},
-            usageHelp = true,
-            description = "Print this help.")
-    boolean help;
+    @Mixin
+    StandardOptions standard = new StandardOptions();
 
     @Spec
     @SuppressWarnings("NullAway.Init") // Picocli sets it.

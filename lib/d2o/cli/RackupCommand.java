@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.Semaphore;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -21,9 +22,7 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "rackup",
         description = "Serve a Rack application and its public folder, with no config file.",
-        sortOptions = false,
-        exitCodeOnInvalidInput = ExitCode.USAGE,
-        exitCodeOnExecutionException = ExitCode.SOFTWARE)
+        sortOptions = false)
 final class RackupCommand implements Callable<Integer> {
     private static final Position COMMAND_LINE = new Position("d2o rackup", 1, 1, 0, "", null);
 
@@ -42,11 +41,8 @@ final class RackupCommand implements Callable<Integer> {
             description = "The port to listen on (default: ${DEFAULT-VALUE}).")
     private int port = 9292;
 
-    @Option(
-            names = {"-h", "--help"},
-            usageHelp = true,
-            description = "Print this help.")
-    boolean help;
+    @Mixin
+    StandardOptions standard = new StandardOptions();
 
     @Override
     public Integer call() {

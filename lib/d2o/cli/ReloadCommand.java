@@ -18,9 +18,7 @@ import picocli.CommandLine.ParentCommand;
 @Command(
         name = "reload",
         description = "Reload the server that runs a config, wait, and report the outcome.",
-        sortOptions = false,
-        exitCodeOnInvalidInput = ExitCode.USAGE,
-        exitCodeOnExecutionException = ExitCode.SOFTWARE)
+        sortOptions = false)
 final class ReloadCommand implements Callable<Integer> {
     private static final int MAX_ANSWER_BYTES = 1 << 20;
 

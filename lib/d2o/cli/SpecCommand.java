@@ -12,16 +12,12 @@ import java.util.List;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 /** {@code bin/d2o spec}. */
-@Command(
-        name = "spec",
-        description = "Run minitest specs in the runtime that serves requests.",
-        sortOptions = false,
-        exitCodeOnInvalidInput = ExitCode.USAGE,
-        exitCodeOnExecutionException = ExitCode.SOFTWARE)
+@Command(name = "spec", description = "Run minitest specs in the runtime that serves requests.", sortOptions = false)
 public final class SpecCommand implements Callable<Integer> {
     private static final int FAILED = 1;
 
@@ -43,11 +39,8 @@ public final class SpecCommand implements Callable<Integer> {
     @Option(names = "--verbose", description = "Name each spec as it runs.")
     private boolean verbose;
 
-    @Option(
-            names = {"-h", "--help"},
-            usageHelp = true,
-            description = "Print this help.")
-    boolean help;
+    @Mixin
+    StandardOptions standard = new StandardOptions();
 
     /** What {@code load_config} understands, here and in {@code d2o irb}. */
     public static LoadedConfig.Dialect dialect() {

@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.concurrent.Callable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -21,9 +22,7 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "trusterd",
         description = "Runs a Ruby program that uses Trusterd's HTTP2::Server or HTTP2::Client.",
-        sortOptions = false,
-        exitCodeOnInvalidInput = ExitCode.USAGE,
-        exitCodeOnExecutionException = ExitCode.SOFTWARE)
+        sortOptions = false)
 public final class TrusterdCommand implements Callable<Integer> {
     private static final int FAILED = 1;
 
@@ -48,11 +47,8 @@ public final class TrusterdCommand implements Callable<Integer> {
     @Option(names = "--copyright", description = "Print whose work this is.")
     private boolean copyright;
 
-    @Option(
-            names = {"-h", "--help"},
-            usageHelp = true,
-            description = "Print this help.")
-    boolean help;
+    @Mixin
+    StandardOptions standard = new StandardOptions();
 
     @Parameters(paramLabel = "FILE [ARGUMENT]", description = "The program, then what it finds in ARGV.")
     private List<String> operands = new ArrayList<>();
