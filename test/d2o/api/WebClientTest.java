@@ -103,11 +103,7 @@ class WebClientTest {
     @Test
     void anInterruptCancelsTheCall() throws Exception {
         var left = new CountDownLatch(1);
-        try (var silent = MockBackend.start(connection -> {
-            connection.readHead();
-            connection.awaitClose();
-            left.countDown();
-        })) {
+        try (var silent = MockBackend.silent(left)) {
             var call = new FutureTask<>(() -> client.get(silent.url("/")));
             Thread caller = Thread.startVirtualThread(call);
             Await.until("the request", () -> !silent.requests().isEmpty());

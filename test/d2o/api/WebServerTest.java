@@ -11,6 +11,7 @@ import d2o.testing.Curl;
 import d2o.testing.EveryProtocol;
 import d2o.testing.Programs;
 import d2o.testing.Protocol;
+import d2o.testing.RandomBytes;
 import d2o.testing.RawConnection;
 import d2o.testing.Reply;
 import d2o.testing.Scratch;
@@ -24,7 +25,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
@@ -73,8 +73,7 @@ class WebServerTest {
 
     @EveryProtocol
     void bodiesStreamBothWays(Protocol protocol) throws IOException {
-        byte[] content = new byte[2_000_000];
-        new Random(1).nextBytes(content);
+        byte[] content = RandomBytes.of(2_000_000);
         Path upload = Files.write(FOLDER.resolve("upload"), content);
         assertThat(get(protocol, "/echo", "--data-binary", "@" + upload).bytes())
                 .isEqualTo(content);

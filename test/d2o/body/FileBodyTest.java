@@ -10,6 +10,7 @@ import d2o.loop.Loop;
 import d2o.loop.Platform;
 import d2o.testing.Programs;
 import d2o.testing.Protocol;
+import d2o.testing.RandomBytes;
 import d2o.testing.TestServer;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.DefaultFileRegion;
@@ -19,7 +20,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
@@ -49,8 +49,7 @@ class FileBodyTest {
 
     @Test
     void sendsAFileWholeWhateverLinuxHasOfItInMemory(@TempDir Path folder) throws IOException {
-        byte[] content = new byte[4 * SIZE];
-        new Random(1).nextBytes(content);
+        byte[] content = RandomBytes.of(4 * SIZE);
         Path file = Files.write(folder.resolve("file"), content);
         try (var server = TestServer.withPaths("/: {file.dir: %s}".formatted(folder))) {
             assertThat(server.get(Protocol.H2, "/file").bytes()).isEqualTo(content);

@@ -1,11 +1,10 @@
 package d2o.cache;
 
-import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
-import com.google.gson.JsonPrimitive;
 import d2o.testing.Await;
 import d2o.testing.RawConnection;
+import d2o.testing.StatusTable;
 import d2o.testing.TestServer;
 import java.util.List;
 import java.util.function.IntFunction;
@@ -47,17 +46,9 @@ abstract class CacheFixture {
 
     /** One cell of the cache's table on the status page. */
     static long figure(CacheClient client, String column) {
-        JsonObject table = JsonParser.parseString(client.body("/status/json?show=live"))
-                .getAsJsonObject()
-                .getAsJsonArray("tables")
-                .asList()
-                .stream()
-                .map(JsonElement::getAsJsonObject)
-                .filter(each -> each.get("key").getAsString().equals("cache"))
-                .findFirst()
-                .orElseThrow();
-        int index = table.getAsJsonArray("columns").asList().indexOf(new JsonPrimitive(column));
-        return table.getAsJsonArray("rows").get(0).getAsJsonArray().get(index).getAsLong();
+        return Long.parseLong(StatusTable.in(client.body(StatusTable.PATH), "cache")
+                .column(column)
+                .getFirst());
     }
 
     /** Sends a request for each user, and returns when the server is handling them all. */

@@ -8,6 +8,7 @@ import d2o.http.Body;
 import d2o.http.Headers;
 import d2o.http.Pipe;
 import d2o.http.Response;
+import d2o.protocol.http2.FrameClient;
 import d2o.testing.Await;
 import d2o.testing.Certificates;
 import d2o.testing.MockBackend;
@@ -250,12 +251,7 @@ class Http2ClientTest {
         }
 
         byte[] bytes() {
-            return ByteBuffer.allocate(9 + payload.length)
-                    .putInt(payload.length << 8 | type)
-                    .put((byte) flags)
-                    .putInt(stream)
-                    .put(payload)
-                    .array();
+            return FrameClient.frame((byte) type, flags, stream, payload);
         }
     }
 }

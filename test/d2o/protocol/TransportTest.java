@@ -8,12 +8,12 @@ import d2o.testing.EveryProtocol;
 import d2o.testing.Ngtcp2;
 import d2o.testing.Programs;
 import d2o.testing.Protocol;
+import d2o.testing.RandomBytes;
 import d2o.testing.Reply;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Random;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
@@ -33,8 +33,7 @@ class TransportTest {
 
     @BeforeAll
     static void start() throws IOException {
-        content = new byte[3_000_000];
-        new Random(1).nextBytes(content);
+        content = RandomBytes.of(3_000_000);
         Files.write(folder.resolve("random"), content);
         Files.write(folder.resolve("too-large"), new byte[LIMIT + 1]);
         site = new TransportFixture(

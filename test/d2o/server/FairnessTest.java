@@ -6,6 +6,7 @@ import com.google.gson.JsonElement;
 import com.google.gson.JsonParser;
 import d2o.testing.Await;
 import d2o.testing.Certificates;
+import d2o.testing.HealthProbe;
 import d2o.testing.MockBackend;
 import d2o.testing.Ngtcp2;
 import d2o.testing.Programs;
@@ -16,10 +17,9 @@ import d2o.testing.Unchecked;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
@@ -50,9 +50,8 @@ class FairnessTest {
     @AutoClose
     private static final ServerProcess SERVER = start();
 
-    private final AtomicBoolean probing = new AtomicBoolean(true);
     private final List<RawConnection> opened = new ArrayList<>();
-    private CompletableFuture<Void> probe;
+    private HealthProbe probe;
 
     private static ServerProcess start() {
         Certificates certificates = Certificates.localhost();
@@ -111,20 +110,12 @@ class FairnessTest {
 
     @BeforeEach
     void startProbing() {
-        probe = CompletableFuture.runAsync(
-                () -> {
-                    do {
-                        assertHealthy();
-                        Unchecked.run(() -> Thread.sleep(20));
-                    } while (probing.get());
-                },
-                Thread.ofPlatform()::start);
+        probe = new HealthProbe(Duration.ofMillis(20), FairnessTest::assertHealthy);
     }
 
     @AfterEach
     void theProbeNeverFailed() {
-        probing.set(false);
-        probe.join();
+        probe.close();
         opened.forEach(RawConnection::reset);
         Await.until("the clients to be gone", () -> counter("connections") == 1);
     }

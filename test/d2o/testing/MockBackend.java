@@ -8,6 +8,7 @@ import java.net.Socket;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.CountDownLatch;
 
 /** A backend that does what its script says, for the faults that no real server shows on demand. */
 public final class MockBackend implements AutoCloseable {
@@ -48,6 +49,15 @@ public final class MockBackend implements AutoCloseable {
                 connection.readBody(connection.readHead());
                 connection.send(rawResponse);
             } while (isPersistent(response));
+        });
+    }
+
+    /** Reads each request's head and never answers. It counts down when the client closes that connection. */
+    public static MockBackend silent(CountDownLatch closed) {
+        return start(connection -> {
+            connection.readHead();
+            connection.awaitClose();
+            closed.countDown();
         });
     }
 

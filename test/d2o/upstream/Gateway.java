@@ -2,12 +2,10 @@ package d2o.upstream;
 
 import static java.util.stream.Collectors.joining;
 
-import com.google.gson.JsonElement;
-import com.google.gson.JsonObject;
-import com.google.gson.JsonParser;
 import d2o.testing.Await;
 import d2o.testing.RawConnection;
 import d2o.testing.Reply;
+import d2o.testing.StatusTable;
 import d2o.testing.TestServer;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -64,22 +62,7 @@ final class Gateway implements AutoCloseable {
 
     /** One column of the status page's table, with a cell for each backend. */
     List<String> column(String title) {
-        JsonObject table = JsonParser.parseString(get("/status/json?show=live").body())
-                .getAsJsonObject()
-                .getAsJsonArray("tables")
-                .asList()
-                .stream()
-                .map(JsonElement::getAsJsonObject)
-                .filter(each -> each.get("key").getAsString().equals("upstreams"))
-                .findFirst()
-                .orElseThrow();
-        int index = table.getAsJsonArray("columns").asList().stream()
-                .map(JsonElement::getAsString)
-                .toList()
-                .indexOf(title);
-        return table.getAsJsonArray("rows").asList().stream()
-                .map(row -> row.getAsJsonArray().get(index).getAsString())
-                .toList();
+        return StatusTable.in(get(StatusTable.PATH).body(), "upstreams").column(title);
     }
 
     void await(String title, String... cells) {

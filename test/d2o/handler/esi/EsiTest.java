@@ -80,11 +80,7 @@ class EsiTest {
     @Test
     void aClientThatLeavesTakesItsIncludesWithIt() throws Exception {
         CountDownLatch closed = new CountDownLatch(2);
-        try (var fragments = MockBackend.start(connection -> {
-            connection.readHead();
-            connection.awaitClose();
-            closed.countDown();
-        })) {
+        try (var fragments = MockBackend.silent(closed)) {
             serve("head<esi:include src=\"BACKEND/1\" alt=\"BACKEND/3\"/><esi:include src=\"BACKEND/2\"/>", fragments);
             try (RawConnection client = ruby.open()) {
                 client.readHead();

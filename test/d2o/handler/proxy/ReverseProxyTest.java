@@ -8,6 +8,7 @@ import d2o.testing.MockBackend;
 import d2o.testing.Nginx;
 import d2o.testing.Programs;
 import d2o.testing.Protocol;
+import d2o.testing.RandomBytes;
 import d2o.testing.RawConnection;
 import d2o.testing.Reply;
 import d2o.testing.Scratch;
@@ -15,7 +16,6 @@ import d2o.testing.TestServer;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Random;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
@@ -92,8 +92,7 @@ class ReverseProxyTest {
 
     @EveryProtocol
     void streamsLargeBodiesBothWays(Protocol protocol) throws IOException {
-        byte[] content = new byte[3 << 20];
-        new Random(1).nextBytes(content);
+        byte[] content = RandomBytes.of(3 << 20);
         Path file = Files.write(FOLDER.resolve("upload"), content);
         String path = "/store/" + protocol;
 

@@ -5,10 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import d2o.testing.MockBackend;
 import d2o.testing.Programs;
 import d2o.testing.Protocol;
+import d2o.testing.RandomBytes;
 import d2o.testing.RawConnection;
 import d2o.testing.Reply;
 import d2o.testing.TestServer;
-import java.util.Random;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
@@ -138,8 +138,7 @@ class TunnelTest {
 
     private static void assertCarriesBytes(RawConnection client) {
         assertThat(client.readBytes(5)).asString().isEqualTo("hello");
-        byte[] bytes = new byte[LARGE];
-        new Random(1).nextBytes(bytes);
+        byte[] bytes = RandomBytes.of(LARGE);
         client.send(bytes);
         assertThat(client.readBytes(LARGE)).isEqualTo(bytes);
         assertThat(client.isClosedByPeer()).isTrue();

@@ -17,6 +17,7 @@ import d2o.testing.MockBackend;
 import d2o.testing.Protocol;
 import d2o.testing.RawConnection;
 import d2o.testing.Reply;
+import d2o.testing.StatusTable;
 import d2o.testing.TestServer;
 import java.util.ArrayList;
 import java.util.List;
@@ -148,11 +149,8 @@ class StatusTest {
     }
 
     private static JsonObject inFlight() {
-        return figures("live").getAsJsonArray("tables").asList().stream()
-                .map(JsonElement::getAsJsonObject)
-                .filter(table -> table.get("key").getAsString().equals("requests"))
-                .findFirst()
-                .orElseThrow();
+        return StatusTable.in(server.get(HTTP1, StatusTable.PATH).body(), "requests")
+                .json();
     }
 
     private static JsonObject figures(String show) {

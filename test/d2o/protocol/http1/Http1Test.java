@@ -9,9 +9,9 @@ import d2o.protocol.TransportFixture;
 import d2o.testing.Await;
 import d2o.testing.Programs;
 import d2o.testing.Protocol;
+import d2o.testing.RandomBytes;
 import d2o.testing.Reply;
 import java.net.SocketException;
-import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -251,8 +251,7 @@ class Http1Test {
         try (var client = SITE.send(UPGRADE + "early")) {
             assertThat(client.readHead()).startsWith("HTTP/1.1 101 ").contains("upgrade: echo", "connection: upgrade");
             assertThat(client.readBytes(5)).asString().isEqualTo("early");
-            byte[] bytes = new byte[3_000_000];
-            new Random(1).nextBytes(bytes);
+            byte[] bytes = RandomBytes.of(3_000_000);
             Thread.startVirtualThread(() -> client.send(bytes));
             assertThat(client.readBytes(bytes.length)).isEqualTo(bytes);
         }

@@ -10,12 +10,12 @@ import d2o.testing.MockBackend;
 import d2o.testing.Nginx;
 import d2o.testing.Programs;
 import d2o.testing.Protocol;
+import d2o.testing.RandomBytes;
 import d2o.testing.Reply;
 import d2o.testing.TestServer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Random;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -45,8 +45,7 @@ class ExamplesTest {
 
     @Test
     void theRubyProxyPassesEverythingBothWays(@TempDir Path folder) throws Exception {
-        byte[] content = new byte[3_000_000];
-        new Random(1).nextBytes(content);
+        byte[] content = RandomBytes.of(3_000_000);
         Path upload = Files.write(folder.resolve("upload"), content);
         try (var backend = MockBackend.start(connection -> {
                     byte[] body = connection.readBody(connection.readHead());

@@ -22,11 +22,7 @@ class ClientLeftTest {
     @EveryProtocol
     void aPendingCallIsCancelledAndEnsureRunsOnce(Protocol protocol) throws Exception {
         CountDownLatch upstreamClosed = new CountDownLatch(1);
-        try (var backend = MockBackend.start(connection -> {
-            connection.readHead();
-            connection.awaitClose();
-            upstreamClosed.countDown();
-        })) {
+        try (var backend = MockBackend.silent(upstreamClosed)) {
             ruby.serve("""
                     $seen = []
                     lambda do |env|

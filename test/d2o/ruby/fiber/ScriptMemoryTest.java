@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import d2o.testing.Await;
+import d2o.testing.HealthProbe;
 import d2o.testing.Programs;
 import d2o.testing.RawConnection;
 import d2o.testing.RedisServer;
@@ -13,10 +14,10 @@ import d2o.testing.ServerProcess;
 import d2o.testing.Unchecked;
 import java.net.InetAddress;
 import java.net.ServerSocket;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
@@ -46,8 +47,7 @@ class ScriptMemoryTest {
     private static final ServerProcess SERVER = start();
 
     private final List<RawConnection> opened = new ArrayList<>();
-    private final AtomicBoolean probing = new AtomicBoolean(true);
-    private CompletableFuture<Void> probe;
+    private HealthProbe probe;
     private int logStart;
 
     private static ServerProcess start() {
@@ -128,23 +128,18 @@ class ScriptMemoryTest {
     @BeforeEach
     void startProbing() {
         logStart = SERVER.program().output().length();
-        probe = CompletableFuture.runAsync(
-                () -> {
-                    do {
-                        assertThat(SERVER.post("/healthy", new byte[100_000]).body())
-                                .as(this::log)
-                                .isEqualTo("100000 100000");
-                        Unchecked.run(() -> Thread.sleep(50));
-                    } while (probing.get());
-                },
-                Thread.ofPlatform()::start);
+        probe = new HealthProbe(
+                Duration.ofMillis(50),
+                () -> assertThat(SERVER.post("/healthy", new byte[100_000]).body())
+                        .as(this::log)
+                        .isEqualTo("100000 100000"));
     }
 
     @AfterEach
     void theProbeNeverFailed() {
-        probing.set(false);
+        probe.stop();
         opened.forEach(RawConnection::reset);
-        probe.join();
+        probe.close();
         Await.until("the Fibers to be free", () -> SERVER.get("/busy").body().equals("1"));
     }
 

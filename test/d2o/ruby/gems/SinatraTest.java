@@ -6,12 +6,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import d2o.testing.Example;
 import d2o.testing.Launcher;
 import d2o.testing.Protocol;
+import d2o.testing.RandomBytes;
 import d2o.testing.Reply;
 import d2o.testing.TestServer;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Random;
 import org.apache.commons.codec.digest.DigestUtils;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
@@ -52,8 +52,7 @@ class SinatraTest {
     @ParameterizedTest
     @EnumSource(names = {"HTTP1", "H2C"})
     void takesAnUpload(Protocol protocol) throws IOException {
-        byte[] content = new byte[1_500_000];
-        new Random(1).nextBytes(content);
+        byte[] content = RandomBytes.of(1_500_000);
         Path file = Files.write(folder.resolve("é.bin"), content);
         assertThat(server.get(protocol, "/upload", "-F", "file=@" + file).body())
                 .as(server::errorLog)

@@ -6,12 +6,12 @@ import static d2o.testing.Protocol.HTTP1_TLS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import d2o.testing.Await;
+import d2o.testing.RandomBytes;
 import d2o.testing.RawConnection;
 import d2o.testing.Reply;
 import d2o.testing.Scratch;
 import d2o.testing.ServerProcess;
 import d2o.testing.TestServer;
-import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -122,8 +122,7 @@ class HijackTest {
 
     @Test
     void megabytesPassBothWaysAndSoDoesTheEnd() {
-        byte[] content = new byte[5_000_000];
-        new Random(1).nextBytes(content);
+        byte[] content = RandomBytes.of(5_000_000);
         try (var client = ask(server, "/echo")) {
             var sending = CompletableFuture.runAsync(() -> client.send(content), Thread::startVirtualThread);
             assertThat(client.readBytes(content.length)).isEqualTo(content);

@@ -258,11 +258,7 @@ class HttpRequestTest {
     @Test
     void cancelDropsTheConnection() throws Exception {
         CountDownLatch closed = new CountDownLatch(1);
-        try (var backend = MockBackend.start(connection -> {
-            connection.readHead();
-            connection.awaitClose();
-            closed.countDown();
-        })) {
+        try (var backend = MockBackend.silent(closed)) {
             ruby.eval("$call = http_request('%s')", backend.url("/"));
             Await.until("the request", () -> !backend.requests().isEmpty());
             assertThat(ruby.eval("$call.cancel; $call.join[1]['client-warning']"))

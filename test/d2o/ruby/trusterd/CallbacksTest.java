@@ -10,6 +10,7 @@ import d2o.testing.Launcher;
 import d2o.testing.MockBackend;
 import d2o.testing.Programs;
 import d2o.testing.Protocol;
+import d2o.testing.RandomBytes;
 import d2o.testing.RawConnection;
 import d2o.testing.Reply;
 import d2o.testing.Scratch;
@@ -19,7 +20,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -85,8 +85,7 @@ class CallbacksTest {
     @ParameterizedTest
     @EnumSource(names = {"HTTP1", "H2C"})
     void theBodyComesWholeUpToTheLimit(Protocol protocol) throws IOException {
-        byte[] content = new byte[3_000_000];
-        new Random(1).nextBytes(content);
+        byte[] content = RandomBytes.of(3_000_000);
         Path upload = Files.write(root.resolve("upload"), content);
         assertThat(server.get(protocol, "/body", "--data-binary", "@" + upload).bytes())
                 .isEqualTo(content);
