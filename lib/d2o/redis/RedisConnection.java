@@ -6,6 +6,7 @@ import d2o.redis.Subscriptions.Topic;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -71,8 +72,8 @@ public final class RedisConnection {
         options = options.withDb(db);
     }
 
-    public SubscriberQueue newSubscriberQueue(List<Topic> topics) {
-        return new SubscriberQueue(topics.size(), queue -> {
+    public SubscriberQueue newSubscriberQueue(List<Topic> topics, LongConsumer meter) {
+        return new SubscriberQueue(topics.size(), meter, queue -> {
             removeSubscriber(topics, queue);
             queue.fail(failure("the subscriber fell more than " + (SubscriberQueue.MAX_BYTES >> 20) + " MiB behind"));
         });

@@ -4,6 +4,7 @@ import java.util.ArrayDeque;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** The messages of one {@code subscribe} call that its script has yet to read. Confined to its loop. */
@@ -18,14 +19,17 @@ public final class SubscriberQueue {
     }
 
     private final Consumer<SubscriberQueue> onOverflow;
+    private final LongConsumer meter;
     private final ArrayDeque<Message> messages = new ArrayDeque<>();
     private final ArrayDeque<CompletableFuture<Optional<Message>>> readers = new ArrayDeque<>();
     private int topics;
     private long bytes;
     private @Nullable RedisFailure failure;
 
-    SubscriberQueue(int topics, Consumer<SubscriberQueue> onOverflow) {
+    /** @param meter is told the size of the unread messages whenever that may have changed */
+    SubscriberQueue(int topics, LongConsumer meter, Consumer<SubscriberQueue> onOverflow) {
         this.topics = topics;
+        this.meter = meter;
         this.onOverflow = onOverflow;
     }
 
@@ -73,5 +77,6 @@ public final class SubscriberQueue {
             if (next == null && failure != null) readers.remove().completeExceptionally(failure);
             else readers.remove().complete(Optional.ofNullable(next));
         }
+        meter.accept(bytes);
     }
 }

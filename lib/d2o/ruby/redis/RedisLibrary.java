@@ -127,7 +127,7 @@ public final class RedisLibrary {
                     .distinct()
                     .map(each -> new Topic(patterns.isTrue(), each))
                     .toList();
-            SubscriberQueue queue = connection.newSubscriberQueue(topics);
+            SubscriberQueue queue = connection.newSubscriberQueue(topics, new UnreadReply(context)::queued);
             CompletableFuture<RedisReply> outcome = new CompletableFuture<>();
             Waits.post(context, loop, () -> connection.subscribe(topics, queue, outcome));
             return Create.newArray(
@@ -237,6 +237,7 @@ public final class RedisLibrary {
         public IRubyObject shift(ThreadContext context, Block block) {
             SubscriberQueue.Message message = next(context).orElse(null);
             if (message == null) return context.nil;
+            MemoryAccount.noteValue(context, message.content().length(), "a message from Redis");
             IRubyObject[] pair = {
                 RubyStrings.text(context.runtime, message.channel()),
                 RubyStrings.text(context.runtime, message.content())

@@ -28,6 +28,13 @@ final class UnreadReply {
         if (bytes > ScriptMemory.FREE_BYTES && counted.compareAndSet(0, bytes)) loop.execute(() -> hold(bytes));
     }
 
+    /** For a subscription, whose reply is many messages: the size of all that are unread now. */
+    void queued(long bytes) {
+        long total = bytes > ScriptMemory.FREE_BYTES ? bytes : 0;
+        long change = total - counted.getAndSet(total);
+        if (change != 0) loop.execute(() -> hold(change));
+    }
+
     void release(ThreadContext context) {
         long bytes = counted.getAndSet(RELEASED);
         if (bytes > 0) Waits.post(context, loop, () -> hold(-bytes));
