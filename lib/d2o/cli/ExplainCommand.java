@@ -41,7 +41,7 @@ final class ExplainCommand implements Callable<Integer> {
             return fail(e.getMessage() + "; give a URL such as http://localhost:8080/a, or a path");
         }
         try {
-            var explanation = new Explanation(ConfigFile.load(file, Features.ALL));
+            var explanation = new RouteExplanation(ConfigFile.load(file, Features.ALL));
             System.out.print(isPath ? explanation.ofFirstHost(url.target()) : explanation.of(url));
             return ExitCode.OK;
         } catch (ConfigError e) {

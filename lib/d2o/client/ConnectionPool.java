@@ -1,6 +1,6 @@
 package d2o.client;
 
-import d2o.dial.Causes;
+import d2o.dial.ConnectionErrors;
 import d2o.dial.Endpoint;
 import d2o.loop.Loop;
 import io.netty.channel.Channel;
@@ -172,7 +172,7 @@ final class ConnectionPool {
         // A listener may call again at once. That call must get a dial of its own, and not this one's failure.
         List<ClientCall> failed = new ArrayList<>();
         while (dials.size() < dialsNeeded()) failed.add(waiting.removeFirst());
-        failed.forEach(call -> call.onBroken(Fault.ofConnecting(cause), Causes.describe(cause)));
+        failed.forEach(call -> call.onBroken(Fault.ofConnecting(cause), ConnectionErrors.describe(cause)));
     }
 
     private void forgetIfUnused() {

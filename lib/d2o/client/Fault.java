@@ -1,7 +1,7 @@
 package d2o.client;
 
-import d2o.dial.Causes;
 import d2o.dial.ConnectAttempt;
+import d2o.dial.ConnectionErrors;
 import d2o.http.Failure;
 import d2o.os.Descriptors;
 import io.netty.channel.ConnectTimeoutException;
@@ -43,7 +43,8 @@ enum Fault {
             if (cause instanceof CertificateException) return UNTRUSTED;
             if (cause instanceof ConnectTimeoutException) return CONNECT_TIMEOUT;
             if (cause instanceof SSLException) fault = HANDSHAKE;
-            if (cause instanceof ConnectException && Causes.describe(cause).contains("refused")) return REFUSED;
+            if (cause instanceof ConnectException
+                    && ConnectionErrors.describe(cause).contains("refused")) return REFUSED;
         }
         return fault;
     }

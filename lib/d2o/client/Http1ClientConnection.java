@@ -6,7 +6,7 @@ import static java.util.Objects.requireNonNull;
 
 import d2o.codec.Http1Encoder;
 import d2o.codec.ParsedFields;
-import d2o.dial.Causes;
+import d2o.dial.ConnectionErrors;
 import d2o.dial.ResolvedName;
 import d2o.http.Body;
 import d2o.http.Headers;
@@ -211,7 +211,7 @@ final class Http1ClientConnection extends ChannelInboundHandlerAdapter implement
 
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-        lose(Causes.describe(cause));
+        lose(ConnectionErrors.describe(cause));
     }
 
     private void receive(ClientCall call, Object message) {
@@ -222,7 +222,7 @@ final class Http1ClientConnection extends ChannelInboundHandlerAdapter implement
         Throwable fault = ((HttpObject) message).decoderResult().cause();
         if (fault != null) {
             boolean cut = fault instanceof PrematureChannelClosureException;
-            call.onBroken(cut ? Fault.BROKEN : Fault.MALFORMED, Causes.describe(fault));
+            call.onBroken(cut ? Fault.BROKEN : Fault.MALFORMED, ConnectionErrors.describe(fault));
         } else if (message instanceof HttpResponse head) {
             receiveHead(call, head);
         } else if (phase == Phase.BODY && message instanceof HttpContent content) {

@@ -2,7 +2,7 @@ package d2o.client;
 
 import static io.netty.handler.codec.http2.Http2CodecUtil.MAX_INITIAL_WINDOW_SIZE;
 
-import d2o.dial.Causes;
+import d2o.dial.ConnectionErrors;
 import d2o.dial.ResolvedName;
 import d2o.loop.Deadline;
 import d2o.loop.Loop;
@@ -235,7 +235,7 @@ final class Http2ClientConnection extends Http2ConnectionHandler implements Clie
             retire();
             return;
         }
-        lose(error == null ? Fault.BROKEN : Fault.MALFORMED, Causes.describe(cause));
+        lose(error == null ? Fault.BROKEN : Fault.MALFORMED, ConnectionErrors.describe(cause));
         super.onConnectionError(context, outbound, cause, error);
     }
 
@@ -244,7 +244,8 @@ final class Http2ClientConnection extends Http2ConnectionHandler implements Clie
             ChannelHandlerContext context, boolean outbound, Throwable cause, Http2Exception.StreamException error) {
         Http2CallStream stream = streams.remove(error.streamId());
         if (connection().stream(error.streamId()) != null) super.onStreamError(context, outbound, cause, error);
-        if (stream != null) stream.call().onBroken(outbound ? Fault.BROKEN : Fault.MALFORMED, Causes.describe(cause));
+        if (stream != null)
+            stream.call().onBroken(outbound ? Fault.BROKEN : Fault.MALFORMED, ConnectionErrors.describe(cause));
         flushSoon();
     }
 

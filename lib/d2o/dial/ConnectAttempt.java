@@ -164,7 +164,8 @@ public final class ConnectAttempt<T> {
 
     /** TCP tries again by itself when a listener's queue is full. A Unix socket fails with EAGAIN instead. */
     private static boolean isBacklogFull(SocketAddress address, Throwable cause) {
-        return !(address instanceof InetSocketAddress) && Causes.describe(cause).contains("temporarily unavailable");
+        return !(address instanceof InetSocketAddress)
+                && ConnectionErrors.describe(cause).contains("temporarily unavailable");
     }
 
     private void connected(Channel channel) {

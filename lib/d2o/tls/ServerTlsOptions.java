@@ -50,7 +50,7 @@ public final class ServerTlsOptions {
 
     final boolean prefersOwnCiphers;
     final List<String> keyExchanges;
-    final Resumption resumption;
+    final SessionResumption resumption;
 
     final boolean forQuic;
 
@@ -73,7 +73,7 @@ public final class ServerTlsOptions {
         this.keyExchanges = ssl.get("key-exchange-tls1.3").map(Node::oneOrMany).orElse(List.of()).stream()
                 .map(name -> name.keyword("x25519", "secp256r1", "secp384r1", "secp521r1", "X25519MLKEM768"))
                 .toList();
-        this.resumption = scope.get(Resumption.SETTING);
+        this.resumption = scope.get(SessionResumption.SETTING);
         this.forQuic = forQuic;
         if (forQuic && !versions.contains("TLSv1.3"))
             throw node.error("QUIC needs TLSv1.3, which maximum-version rules out");

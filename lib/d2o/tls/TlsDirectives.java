@@ -20,7 +20,8 @@ public final class TlsDirectives {
                     .example("ssl-session-resumption: {mode: ticket, lifetime: 600}")
                     .does(
                             Phase.SETTINGS,
-                            (node, scope) -> scope.set(Resumption.SETTING, Resumption.parse(node, scope))),
+                            (node, scope) ->
+                                    scope.set(SessionResumption.SETTING, SessionResumption.parse(node, scope))),
             Directive.named("certificate-check-interval")
                     .at(GLOBAL)
                     .doc("Seconds between looks at the certificate files. One that has been renewed is swapped in,"

@@ -29,7 +29,7 @@ public final class Upstream {
     private RetryBudget retryBudget = new RetryBudget();
     private WaitQueue queue = new WaitQueue();
 
-    private @Nullable Prober prober;
+    private @Nullable HealthProber prober;
     private volatile boolean closed;
 
     Upstream(String name, UpstreamOptions options, Client client, ClientOptions clientOptions) {
@@ -120,7 +120,7 @@ public final class Upstream {
             loop.execute(() -> backends().forEach(backend -> backend.health.forgetProbes()));
             return;
         }
-        prober = new Prober(this, loop, check, clientOptions);
+        prober = new HealthProber(this, loop, check, clientOptions);
         prober.start();
     }
 

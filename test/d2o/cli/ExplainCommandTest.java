@@ -67,6 +67,6 @@ class ExplainCommandTest {
     }
 
     private static String explain(String url) {
-        return new Explanation(ConfigFile.parse("a.conf", CONFIG, Features.ALL)).of(Url.parse(url));
+        return new RouteExplanation(ConfigFile.parse("a.conf", CONFIG, Features.ALL)).of(Url.parse(url));
     }
 }

@@ -111,7 +111,7 @@ public final class Esi implements Handler {
         }
         PageHeaders headers = new PageHeaders(template.headers());
         Renderer renderer = new Renderer(exchange, request, kind, options, fetchers(exchange, connection), headers);
-        Page page = new Page(exchange, template, renderer, headers, options, receiver);
+        PageSender page = new PageSender(exchange, template, renderer, headers, options, receiver);
         exchange.onEnd(page::abandon);
         if (parsed == null) {
             page.assemble(new TemplateReader(exchange.loop(), content, isCompressed, kind, options, page));

@@ -70,8 +70,8 @@ final class TemplateFetch implements Fetcher.Call {
         if (isCached && !request.headers().contains(EsiRequests.SURROGATE_CAPABILITY)) {
             response.headers().remove("surrogate-control").remove("surrogate-key");
         }
-        Conditions conditions = Conditions.evaluate(request, response.status(), response.headers());
-        if (conditions != Conditions.SEND) response.body().close(null);
+        ClientConditions conditions = ClientConditions.evaluate(request, response.status(), response.headers());
+        if (conditions != ClientConditions.SEND) response.body().close(null);
         switch (conditions) {
             case SEND -> receiver.accept(response);
             case NOT_MODIFIED -> receiver.accept(new Response(304, response.headers(), Body.EMPTY));

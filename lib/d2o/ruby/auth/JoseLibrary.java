@@ -4,7 +4,7 @@ import static org.jruby.api.Error.argumentError;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
-import d2o.auth.Encryptor;
+import d2o.auth.CookieEncryptor;
 import d2o.auth.KeySet;
 import d2o.auth.VerificationKey;
 import d2o.ruby.interop.RubyStrings;
@@ -116,9 +116,9 @@ public final class JoseLibrary {
 
     @SuppressWarnings("serial")
     public static final class RubyEncryptor extends RubyObject {
-        private final Encryptor encryptor;
+        private final CookieEncryptor encryptor;
 
-        private RubyEncryptor(RubyClass type, Encryptor encryptor) {
+        private RubyEncryptor(RubyClass type, CookieEncryptor encryptor) {
             super(type.getRuntime(), type);
             this.encryptor = encryptor;
         }
@@ -128,7 +128,7 @@ public final class JoseLibrary {
                 ThreadContext context, IRubyObject type, IRubyObject secret, IRubyObject purpose) {
             return new RubyEncryptor(
                     (RubyClass) type,
-                    new Encryptor(
+                    new CookieEncryptor(
                             secret.asString().getBytes(), purpose.asString().getBytes()));
         }
 

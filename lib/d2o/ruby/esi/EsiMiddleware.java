@@ -11,7 +11,7 @@ import d2o.cache.policy.Sharing;
 import d2o.core.Fetcher;
 import d2o.core.Handler;
 import d2o.core.trace.CurrentSpan;
-import d2o.handler.esi.Conditions;
+import d2o.handler.esi.ClientConditions;
 import d2o.handler.esi.Esi;
 import d2o.handler.esi.EsiOptions;
 import d2o.handler.esi.EsiRequests;
@@ -127,8 +127,8 @@ public final class EsiMiddleware extends RubyObject {
         if (own.esi().isTemplate(reply.status(), reply.headers())) {
             reply = reply(context, assemble(context, own.esi(), page, reply));
         }
-        Conditions conditions = Conditions.evaluate(page.request, reply.status(), reply.headers());
-        if (conditions != Conditions.SEND) discard(context, reply);
+        ClientConditions conditions = ClientConditions.evaluate(page.request, reply.status(), reply.headers());
+        if (conditions != ClientConditions.SEND) discard(context, reply);
         return switch (conditions) {
             case SEND -> reply.triple();
             case NOT_MODIFIED ->

@@ -23,8 +23,8 @@ final class ManagedIo {
     private final OpenFile file;
     private final ChannelFD fd;
     private final String what;
-    private final Readiness input;
-    private final Readiness room;
+    private final IoReadiness input;
+    private final IoReadiness room;
     private final SharedSocketGuard socketGuard;
 
     /** Null for listeners and datagrams, whose calls need one wait and no more. */
@@ -36,8 +36,8 @@ final class ManagedIo {
         this.file = io.getOpenFile();
         this.fd = fd;
         this.what = socket ? "a socket" : "a pipe";
-        this.input = Readiness.toRead(fd.realFileno);
-        this.room = Readiness.toWrite(fd.realFileno);
+        this.input = IoReadiness.toRead(fd.realFileno);
+        this.room = IoReadiness.toWrite(fd.realFileno);
         this.socketGuard = new SharedSocketGuard(socket, input::isReady);
         this.stream = isStream ? new ParkingChannel(context.runtime, this, fd) : null;
         if (isStream && fd.chRead != null) fd.chRead = stream;
@@ -48,7 +48,7 @@ final class ManagedIo {
     static @Nullable ManagedIo of(ThreadContext context, RubyIO io) {
         OpenFile file = io.getOpenFile();
         ChannelFD fd = file == null ? null : file.fd();
-        if (fd == null || fd.chSelect == null || fd.realFileno <= STDERR || !Readiness.isAvailable()) return null;
+        if (fd == null || fd.chSelect == null || fd.realFileno <= STDERR || !IoReadiness.isAvailable()) return null;
         ManagedIo descriptor = ifInUse(io);
         if (descriptor == null) descriptor = takeOver(context, io, fd);
         if (descriptor.stream != null && (file.isBlocking() || fd.chSelect.isBlocking())) {
@@ -110,7 +110,7 @@ final class ManagedIo {
         return await(context, room, nanos);
     }
 
-    private boolean await(ThreadContext context, Readiness readiness, long nanos) {
+    private boolean await(ThreadContext context, IoReadiness readiness, long nanos) {
         file.addBlockingThread(context.getThread());
         try {
             file.checkClosed();
@@ -125,7 +125,7 @@ final class ManagedIo {
     }
 
     private IRubyObject onceReadable(ThreadContext context, Supplier<IRubyObject> call) {
-        if (file.isReadable() && !hasBufferedInput()) awaitInput(context, Readiness.FOREVER);
+        if (file.isReadable() && !hasBufferedInput()) awaitInput(context, IoReadiness.FOREVER);
         return call.get();
     }
 

@@ -80,7 +80,7 @@ final class ParkingChannel implements ByteChannel {
     public int read(ByteBuffer buffer) throws IOException {
         int count;
         while ((count = in.read(buffer)) == 0 && buffer.hasRemaining() && !isCurrent(nonBlockingReader)) {
-            descriptor.awaitInput(runtime.getCurrentContext(), Readiness.FOREVER);
+            descriptor.awaitInput(runtime.getCurrentContext(), IoReadiness.FOREVER);
         }
         return count;
     }
@@ -104,7 +104,7 @@ final class ParkingChannel implements ByteChannel {
         try {
             int length = buffer.remaining();
             while (buffer.hasRemaining()) {
-                if (writeSlice(buffer) == 0) descriptor.awaitRoom(context, Readiness.FOREVER);
+                if (writeSlice(buffer) == 0) descriptor.awaitRoom(context, IoReadiness.FOREVER);
             }
             return length;
         } finally {

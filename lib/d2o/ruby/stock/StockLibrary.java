@@ -28,7 +28,7 @@ public final class StockLibrary implements Library {
 
     @Override
     public void load(Ruby runtime, boolean wrap) {
-        Readiness.startPoller();
+        IoReadiness.startPoller();
         ThreadContext context = runtime.getCurrentContext();
         LIBRARY.set(runtime, this);
         runtime.pushExitFunction(_ -> {
@@ -38,7 +38,7 @@ public final class StockLibrary implements Library {
         runtime.getClassFromPath("H2O::Native")
                 .defineMethods(context, StockMethods.class, Patches.class, JsonBounds.class, Hmacs.class);
         Locks.define(context);
-        Bindings.define(context);
+        BindingCapture.define(context);
         LongNumbers.define(context);
         RubyModule kernel = runtime.getKernel();
         WrappedMethod.wrap(context, kernel, "require_relative", this::requireRelative);

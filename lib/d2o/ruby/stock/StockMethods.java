@@ -75,7 +75,7 @@ public final class StockMethods {
 
     @JRubyMethod(name = "descriptors?", meta = true)
     public static IRubyObject hasDescriptors(ThreadContext context, IRubyObject self) {
-        return asBoolean(context, Readiness.isAvailable());
+        return asBoolean(context, IoReadiness.isAvailable());
     }
 
     /** {@code connect(socket, [ip, port], [ip, port] or nil, timeout)}: false if the time ran out. */
@@ -136,7 +136,7 @@ public final class StockMethods {
     }
 
     private static long nanos(ThreadContext context, IRubyObject seconds) {
-        return seconds.isNil() ? Readiness.FOREVER : (long) (RubyTime.convertTimeInterval(context, seconds) * 1e9);
+        return seconds.isNil() ? IoReadiness.FOREVER : (long) (RubyTime.convertTimeInterval(context, seconds) * 1e9);
     }
 
     private static InetSocketAddress address(ThreadContext context, IRubyObject pair) {

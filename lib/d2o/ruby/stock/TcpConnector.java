@@ -58,7 +58,7 @@ final class TcpConnector {
         if (local != null)
             channel.setOption(StandardSocketOptions.SO_REUSEADDR, true).bind(local);
         return channel.connect(remote)
-                || (Readiness.toWrite(fileno).await(context, "a connection", nanos) && channel.finishConnect());
+                || (IoReadiness.toWrite(fileno).await(context, "a connection", nanos) && channel.finishConnect());
     }
 
     private static void attach(ThreadContext context, RubyIO socket, SocketChannel channel) throws IOException {

@@ -13,11 +13,11 @@ import org.jose4j.lang.JoseException;
 import org.jspecify.annotations.Nullable;
 
 /** Encrypts what a client keeps for us, as a compact JWE, so that it can neither read nor change it. */
-public final class Encryptor {
+public final class CookieEncryptor {
     private final AesKey key;
 
     /** Each purpose has a key of its own, so a value made for one is worthless for another. */
-    public Encryptor(byte[] secret, byte[] purpose) {
+    public CookieEncryptor(byte[] secret, byte[] purpose) {
         this.key = new AesKey(new HmacUtils(HmacAlgorithms.HMAC_SHA_256, secret).hmac(purpose));
     }
 

@@ -12,7 +12,7 @@ import java.util.List;
 import java.util.Map;
 
 /** Probes the backends of one upstream for the whole server, from one loop. A backend has one probe open at most. */
-final class Prober {
+final class HealthProber {
     private final Upstream upstream;
     private final Loop loop;
     private final HealthCheck check;
@@ -21,7 +21,7 @@ final class Prober {
     private final Map<Url, Probe> open = new HashMap<>();
     private volatile boolean stopped;
 
-    Prober(Upstream upstream, Loop loop, HealthCheck check, ClientOptions options) {
+    HealthProber(Upstream upstream, Loop loop, HealthCheck check, ClientOptions options) {
         this.upstream = upstream;
         this.loop = loop;
         this.check = check;

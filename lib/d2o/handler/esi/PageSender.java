@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * Sends the parts of one page in document order, no faster than its client reads. A page whose parts come quickly
  * leaves in one piece, with its length; any other streams. Confined to its loop.
  */
-final class Page implements TemplateReader.Listener, Pipe.Source {
+final class PageSender implements TemplateReader.Listener, Pipe.Source {
     /** How long the headers wait for the parts, which decide how the page may be cached. */
     private static final Duration HEAD_DELAY = Duration.ofMillis(20);
 
@@ -62,7 +62,7 @@ final class Page implements TemplateReader.Listener, Pipe.Source {
     private boolean closed;
 
     /** @param receiver owns the one response that it gets, unless the page is cancelled first */
-    Page(
+    PageSender(
             Exchange exchange,
             Response template,
             Renderer renderer,

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * Waits until a descriptor can be read, or written. JRuby opens a selector for each such wait, and blocks the thread on
  * descriptors that the JDK did not open. The poller behind virtual threads takes any descriptor and needs no more.
  */
-final class Readiness {
+final class IoReadiness {
     static final long FOREVER = Long.MAX_VALUE;
 
     private static final String POLLER = "sun.nio.ch.Poller";
@@ -35,7 +35,7 @@ final class Readiness {
     /** The poller has room for one waiter. Any other looks again from time to time. */
     private final AtomicBoolean registered = new AtomicBoolean();
 
-    private Readiness(int fileno, int event) {
+    private IoReadiness(int fileno, int event) {
         this.fileno = fileno;
         this.event = event;
     }
@@ -57,12 +57,12 @@ final class Readiness {
         }
     }
 
-    static Readiness toRead(int fileno) {
-        return new Readiness(fileno, POLLIN);
+    static IoReadiness toRead(int fileno) {
+        return new IoReadiness(fileno, POLLIN);
     }
 
-    static Readiness toWrite(int fileno) {
-        return new Readiness(fileno, POLLOUT);
+    static IoReadiness toWrite(int fileno) {
+        return new IoReadiness(fileno, POLLOUT);
     }
 
     /** Also true after an error or a hang-up, which the next call on the descriptor reports. */

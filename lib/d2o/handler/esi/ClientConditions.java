@@ -17,7 +17,7 @@ import d2o.http.Validators;
  * Whether a response is a template shows only when it arrives, so it is asked for without the client's range and
  * conditions. This says what those mean for one that turned out to be none.
  */
-public enum Conditions {
+public enum ClientConditions {
     SEND,
     NOT_MODIFIED,
 
@@ -25,7 +25,7 @@ public enum Conditions {
     ASK_AGAIN;
 
     /** An assembled page has no validators and takes no ranges, so it is always sent. */
-    public static Conditions evaluate(Request request, int status, Headers response) {
+    public static ClientConditions evaluate(Request request, int status, Headers response) {
         if (status != 200 || !EsiRequests.isRead(request)) return SEND;
         Headers asked = request.headers();
         boolean canRepeat = !request.hasBody();

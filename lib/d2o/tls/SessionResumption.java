@@ -7,8 +7,8 @@ import d2o.core.settings.Setting;
 import java.util.List;
 
 /** The value of {@code ssl-session-resumption}. */
-record Resumption(boolean byCache, boolean byTicket, int lifetimeSeconds) {
-    static final Setting<Resumption> SETTING = Setting.withDefault(new Resumption(true, true, 3600));
+record SessionResumption(boolean byCache, boolean byTicket, int lifetimeSeconds) {
+    static final Setting<SessionResumption> SETTING = Setting.withDefault(new SessionResumption(true, true, 3600));
 
     private static final String[] ATTRIBUTES = {
         "mode",
@@ -27,7 +27,7 @@ record Resumption(boolean byCache, boolean byTicket, int lifetimeSeconds) {
         "ticket-redis-key"
     };
 
-    static Resumption parse(Node node, Scope scope) {
+    static SessionResumption parse(Node node, Scope scope) {
         Attributes attributes = node.attributes(ATTRIBUTES);
         for (Node.Entry entry : node.entries()) {
             String name = entry.key().text();
@@ -40,7 +40,7 @@ record Resumption(boolean byCache, boolean byTicket, int lifetimeSeconds) {
                 .get("mode")
                 .map(word -> word.keyword("off", "cache", "ticket", "all"))
                 .orElse("all");
-        return new Resumption(
+        return new SessionResumption(
                 mode.equals("cache") || mode.equals("all"),
                 mode.equals("ticket") || mode.equals("all"),
                 attributes

@@ -9,11 +9,11 @@ import org.jruby.runtime.builtin.IRubyObject;
  * JRuby takes the {@code self} of a binding from the frame, which all calls of a block share and {@code instance_eval}
  * overwrites. A template that is rendered with {@code binding} after a wait would show another request's object.
  */
-final class Bindings {
-    private Bindings() {}
+final class BindingCapture {
+    private BindingCapture() {}
 
     static void define(ThreadContext context) {
-        WrappedMethod.wrap(context, context.runtime.getKernel(), "binding", Bindings::withCallersSelf);
+        WrappedMethod.wrap(context, context.runtime.getKernel(), "binding", BindingCapture::withCallersSelf);
     }
 
     /** The method is private, so its receiver is the caller's {@code self}. */

@@ -3,8 +3,8 @@ package d2o.dial;
 import java.io.FileNotFoundException;
 
 /** Describes why a connection failed. */
-public final class Causes {
-    private Causes() {}
+public final class ConnectionErrors {
+    private ConnectionErrors() {}
 
     /** The innermost cause, which is the one that says most. */
     public static String describe(Throwable failure) {

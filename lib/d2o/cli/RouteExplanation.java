@@ -25,7 +25,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** What a config does with one URL, as a table. It opens nothing and runs no script. */
-final class Explanation {
+final class RouteExplanation {
     private static final int MAX_WIDTH = 64;
 
     private record Row(String label, String text, @Nullable Node source) {}
@@ -34,7 +34,7 @@ final class Explanation {
     private final Site site;
     private final List<Row> rows = new ArrayList<>();
 
-    Explanation(Scope global) {
+    RouteExplanation(Scope global) {
         this.global = global;
         this.site = global.build();
     }
@@ -110,7 +110,7 @@ final class Explanation {
         return switch (value) {
             case Node.Scalar scalar -> lastStatement(scalar.value());
             case Node.Sequence list ->
-                list.values().stream().map(Explanation::summary).collect(joining(", ", "[", "]"));
+                list.values().stream().map(RouteExplanation::summary).collect(joining(", ", "[", "]"));
             case Node.Mapping mapping ->
                 mapping.values().stream()
                         .map(entry -> summary(entry.key()) + ": " + summary(entry.value()))
