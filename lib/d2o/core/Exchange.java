@@ -98,7 +98,7 @@ public final class Exchange {
         outcome.ended(cause);
         List<ExchangeObserver> observers =
                 isSubrequest() ? List.of() : route().settings().get(CoreSettings.OBSERVERS);
-        if (!observers.isEmpty()) timeline.mark(Step.END); // Nobody else is left to ask.
+        if (!observers.isEmpty()) timeline.markEndWhenAsked(); // Nobody else is left to ask.
         if (cause != null) logFailure(Failure.of(cause));
         lifetime.runEndHooks();
         for (ExchangeObserver observer : observers) lifetime.runGuarded(() -> observer.ended(this));

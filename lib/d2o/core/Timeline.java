@@ -24,6 +24,14 @@ public final class Timeline {
     /** In {@link System#nanoTime}; 0 for a step that has not happened. */
     private final long[] times = new long[STEPS];
 
+    private boolean endsWhenAsked;
+
+    /** Marks {@link Step#END} as soon as it is asked for. Most logs never ask, and reading the clock is not free. */
+    void markEndWhenAsked() {
+        mark(Step.END, 0);
+        endsWhenAsked = true;
+    }
+
     public void mark(Step step) {
         mark(step, System.nanoTime());
     }
@@ -35,6 +43,7 @@ public final class Timeline {
 
     @SuppressWarnings("EnumOrdinal")
     public OptionalLong at(Step step) {
+        if (step == Step.END && endsWhenAsked && times[step.ordinal()] == 0) mark(step);
         long time = times[step.ordinal()];
         return time == 0 ? OptionalLong.empty() : OptionalLong.of(time);
     }

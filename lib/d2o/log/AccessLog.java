@@ -38,7 +38,7 @@ public final class AccessLog implements ExchangeObserver {
 
     @Override
     public void ended(Exchange exchange) {
-        file.write(exchange.loop(), format.line(exchange));
+        file.write(format, exchange);
     }
 
     private static void configure(Node node, Scope scope) {

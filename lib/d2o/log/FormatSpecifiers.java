@@ -1,6 +1,5 @@
 package d2o.log;
 
-import d2o.core.Connection;
 import d2o.core.Connection.Address;
 import d2o.core.Exchange;
 import d2o.core.trace.CurrentSpan;
@@ -10,32 +9,24 @@ import d2o.http.Headers;
 import d2o.http.Request;
 import d2o.http.Response;
 import d2o.log.LogVariables.Variable;
+import io.netty.util.AsciiString;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** What each {@code %} specifier of an access log stands for, apart from the time. */
+/** What each {@code %} specifier of an access log stands for, apart from those that {@link LogFormat} spells itself. */
 final class FormatSpecifiers {
     private FormatSpecifiers() {}
 
-    /**
-     * Null if there is no such specifier.
-     *
-     * @param first whether it has a {@code <}, which asks for the response from before any internal redirect
-     */
-    static @Nullable Variable plain(String letter, boolean first) {
+    /** Null if there is no such specifier. */
+    static @Nullable Variable plain(String letter) {
         return switch (letter) {
-            case "h" -> address(Connection::remote, Address::host);
-            case "A" -> address(Connection::local, Address::host);
-            case "p" -> address(Connection::local, Address::port);
+            case "h" -> exchange -> host(exchange.connection().remote());
+            case "A" -> exchange -> host(exchange.connection().local());
+            case "p" -> exchange -> port(exchange.connection().local());
             case "m" -> request(Request::method);
             case "U" -> request(request -> request.target().rawPath());
             case "q" -> request(request -> request.target().querySuffix());
             case "H" -> request(request -> request.version().text());
-            case "r" ->
-                request(request -> request.method() + " " + request.target() + " "
-                        + request.version().text());
-            case "s" -> exchange -> Integer.toString(status(exchange, first));
-            case "b" -> exchange -> Long.toString(exchange.outcome().bytesSent());
             case "V" -> FormatSpecifiers::authority;
             case "v" -> exchange -> exchange.host().name().toString();
             case "l", "e" -> _ -> null;
@@ -44,7 +35,11 @@ final class FormatSpecifiers {
         };
     }
 
-    /** As {@link #plain}, for the form <code>%{name}letter</code>. */
+    /**
+     * As {@link #plain}, for the form <code>%{name}letter</code>.
+     *
+     * @param first whether it asks for the response from before any internal redirect
+     */
     static @Nullable Variable named(String name, String letter, boolean first) {
         return switch (letter) {
             case "i" -> requestHeader(name);
@@ -53,8 +48,8 @@ final class FormatSpecifiers {
             case "x" -> name.equals("trace-id") ? FormatSpecifiers::traceId : LogVariables.named(name);
             case "p" ->
                 switch (name) {
-                    case "local" -> address(Connection::local, Address::port);
-                    case "remote" -> address(Connection::remote, Address::port);
+                    case "local" -> exchange -> port(exchange.connection().local());
+                    case "remote" -> exchange -> port(exchange.connection().remote());
                     default -> null;
                 };
             default -> null;
@@ -65,11 +60,12 @@ final class FormatSpecifiers {
         return exchange -> part.apply(exchange.originalRequest());
     }
 
-    private static Variable address(Function<Connection, @Nullable Address> end, Function<Address, Object> part) {
-        return exchange -> {
-            Address address = end.apply(exchange.connection());
-            return address == null ? null : part.apply(address).toString();
-        };
+    private static @Nullable String host(@Nullable Address address) {
+        return address == null ? null : address.host();
+    }
+
+    private static @Nullable String port(@Nullable Address address) {
+        return address == null ? null : Integer.toString(address.port());
     }
 
     /** Two fields are not kept among a request's headers. */
@@ -81,7 +77,8 @@ final class FormatSpecifiers {
                     ? Long.toString(request.body().length())
                     : null);
         }
-        return request(request -> request.headers().get(name));
+        AsciiString lowerName = new AsciiString(name).toLowerCase();
+        return exchange -> exchange.originalRequest().headers().get(lowerName);
     }
 
     private static @Nullable String responseHeader(@Nullable Response response, String name) {
@@ -101,7 +98,7 @@ final class FormatSpecifiers {
     }
 
     /** An exchange that ended unanswered has the status of what ended it. */
-    private static int status(Exchange exchange, boolean first) {
+    static int status(Exchange exchange, boolean first) {
         Response response = response(exchange, first);
         if (response != null) return response.status();
         Throwable cause = exchange.outcome().endCause();

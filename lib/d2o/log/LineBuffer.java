@@ -28,6 +28,17 @@ final class LineBuffer {
         return this;
     }
 
+    /** {@code number} must not be negative. */
+    LineBuffer addDecimal(long number) {
+        int digits = 1;
+        for (long rest = number; rest >= 10; rest /= 10) digits++;
+        makeRoom(digits);
+        size += digits;
+        long rest = number;
+        for (int i = size - 1; i >= size - digits; i--, rest /= 10) bytes[i] = (byte) ('0' + rest % 10);
+        return this;
+    }
+
     int size() {
         return size;
     }

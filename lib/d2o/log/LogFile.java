@@ -3,6 +3,7 @@ package d2o.log;
 import static java.util.Objects.requireNonNull;
 
 import d2o.config.ConfigError;
+import d2o.core.Exchange;
 import d2o.core.service.Service;
 import d2o.loop.ErrorLog;
 import d2o.loop.Loop;
@@ -20,7 +21,7 @@ public final class LogFile implements Service {
 
     private final LogTarget target;
     private final AtomicBoolean overflowed = new AtomicBoolean();
-    private final PerLoop<Batch> batchs = new PerLoop<>(Batch::new);
+    private final PerLoop<Batch> batches = new PerLoop<>(Batch::new);
     private volatile @Nullable Open open;
 
     public LogFile(LogTarget target) {
@@ -46,7 +47,22 @@ public final class LogFile implements Service {
 
     /** Call it on {@code loop}. It never waits. */
     public void write(Loop loop, byte[] line) {
-        batchs.get(loop).add(line);
+        Batch batch = batches.get(loop);
+        batch.lines.add(line);
+        batch.endLine();
+    }
+
+    /** As the other {@code write}, but the line is made right in its batch. */
+    void write(LogFormat format, Exchange exchange) {
+        Batch batch = batches.get(exchange.loop());
+        int start = batch.lines.size();
+        try {
+            format.addLine(exchange, batch.lines);
+        } catch (RuntimeException e) {
+            batch.lines.truncate(start);
+            throw e;
+        }
+        batch.endLine();
     }
 
     private void handOver(byte[] lines, int count) {
@@ -61,7 +77,7 @@ public final class LogFile implements Service {
     public void close() {
         Open opened = open;
         if (opened == null) return;
-        batchs.forEach(Batch::flush);
+        batches.forEach(Batch::flush);
         opened.writer().close();
         try {
             opened.stream().close();
@@ -82,9 +98,8 @@ public final class LogFile implements Service {
             this.loop = loop;
         }
 
-        void add(byte[] line) {
+        void endLine() {
             if (count++ == 0) loop.execute(this::flush);
-            lines.add(line);
             if (lines.size() >= FULL_BYTES) flush();
         }
 

@@ -1,7 +1,10 @@
 package d2o.log;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import d2o.core.Exchange;
 import d2o.http.Octets;
+import d2o.http.Request;
 import d2o.log.LogVariables.Variable;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -9,6 +12,7 @@ import java.util.List;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** The compiled {@code format} of an access log. */
 final class LogFormat {
@@ -17,67 +21,93 @@ final class LogFormat {
     private static final Pattern SPECIFIER =
             Pattern.compile("(?s)%(?<which>[<>]?)(?:\\{(?<name>[^}]*)})?(?<letter>.?)");
 
-    private sealed interface Value {}
-
-    private record Time(Function<Instant, String> form) implements Value {}
-
-    private record Text(Variable variable) implements Value {}
-
-    /** @param quoted whether quotes go around the value, though not around what stands for an absent one */
-    private record Field(String before, Value value, boolean quoted) {}
-
     private final LogEscaping escaping;
-    private final List<Field> fields = new ArrayList<>();
-    private final String ending;
+    private final LinePart wholeLine;
 
     /** @throws IllegalArgumentException naming a specifier that does not exist */
     LogFormat(String format, LogEscaping escaping) {
         this.escaping = escaping;
         String octets = Octets.of(format);
+        List<LinePart> parts = new ArrayList<>();
         int at = 0;
         for (Matcher specifier = SPECIFIER.matcher(octets); specifier.find(); ) {
-            boolean quoted = escaping == LogEscaping.JSON && fillsString(octets, specifier.start(), specifier.end());
+            LinePart certain = certainValue(specifier);
+            // In JSON, the quotes around a value do not go around the null that stands for an absent one.
+            boolean quoted = certain == null
+                    && escaping == LogEscaping.JSON
+                    && fillsString(octets, specifier.start(), specifier.end());
             int quote = quoted ? 1 : 0;
-            fields.add(new Field(octets.substring(at, specifier.start() - quote), compile(specifier), quoted));
+            parts.add(fixed(octets.substring(at, specifier.start() - quote)));
+            parts.add(certain == null ? optionalValue(variable(specifier), quoted) : certain);
             at = specifier.end() + quote;
         }
-        ending = octets.substring(at) + "\n";
+        parts.add(fixed(octets.substring(at) + "\n"));
+        this.wholeLine = LinePart.sequence(parts);
     }
 
-    byte[] line(Exchange exchange) {
+    void addLine(Exchange exchange, LineBuffer lines) {
         // Read once, so that all the time fields of a line agree.
-        Instant began = exchange.began();
-        LineBuffer line = new LineBuffer();
-        for (int i = 0; i < fields.size(); i++) add(fields.get(i), exchange, began, line);
-        return line.add(ending).toArray();
+        wholeLine.addTo(lines, exchange, exchange.began());
     }
 
-    private void add(Field field, Exchange exchange, Instant began, LineBuffer line) {
-        line.add(field.before());
-        String text = field.value() instanceof Time time
-                ? time.form().apply(began)
-                : ((Text) field.value()).variable().of(exchange);
-        if (text == null) {
-            line.add(escaping.absent());
-            return;
-        }
-        if (field.quoted()) line.add('"');
-        if (field.value() instanceof Time) line.add(text);
-        else escaping.append(text, line);
-        if (field.quoted()) line.add('"');
+    private static LinePart fixed(String octets) {
+        byte[] bytes = octets.getBytes(ISO_8859_1);
+        return (line, _, _) -> line.add(bytes);
     }
 
-    private static Value compile(Matcher specifier) {
+    /** For a specifier that has a value for every exchange; null for any other. */
+    private @Nullable LinePart certainValue(Matcher specifier) {
         String name = specifier.group("name");
         String letter = specifier.group("letter");
-        if (specifier.group().equals("%%")) return new Text(_ -> "%");
-        if (letter.equals("t")) return new Time(TimeField.of(name == null ? "" : name));
-        boolean first = specifier.group("which").equals("<");
-        Variable variable =
-                name == null ? FormatSpecifiers.plain(letter, first) : FormatSpecifiers.named(name, letter, first);
-        if (variable != null) return new Text(variable);
+        if (specifier.group().equals("%%")) return fixed("%");
+        if (letter.equals("t")) {
+            Function<Instant, String> form = TimeField.of(name == null ? "" : name);
+            return (line, _, began) -> line.add(form.apply(began));
+        }
+        if (name != null) return null;
+        boolean first = asksForFirst(specifier);
+        return switch (letter) {
+            case "r" -> (line, exchange, _) -> addRequestLine(exchange.originalRequest(), line);
+            case "s" -> (line, exchange, _) -> line.addDecimal(FormatSpecifiers.status(exchange, first));
+            case "b" ->
+                (line, exchange, _) -> line.addDecimal(exchange.outcome().bytesSent());
+            default -> null;
+        };
+    }
+
+    private void addRequestLine(Request request, LineBuffer line) {
+        escaping.append(request.method(), line);
+        escaping.append(request.target().raw(), line.add(' '));
+        line.add(' ').add(request.version().text());
+    }
+
+    private LinePart optionalValue(Variable variable, boolean quoted) {
+        return (line, exchange, _) -> {
+            String text = variable.of(exchange);
+            if (text == null) {
+                line.add(escaping.absent());
+                return;
+            }
+            if (quoted) line.add('"');
+            escaping.append(text, line);
+            if (quoted) line.add('"');
+        };
+    }
+
+    private static Variable variable(Matcher specifier) {
+        String name = specifier.group("name");
+        String letter = specifier.group("letter");
+        Variable variable = name == null
+                ? FormatSpecifiers.plain(letter)
+                : FormatSpecifiers.named(name, letter, asksForFirst(specifier));
+        if (variable != null) return variable;
         if (name == null && letter.equals("{")) throw new IllegalArgumentException("a \"%{\" has no closing \"}\"");
         throw new IllegalArgumentException("unknown specifier \"" + Octets.toText(specifier.group()) + "\"");
+    }
+
+    /** Whether it asks for the response from before any internal redirect. */
+    private static boolean asksForFirst(Matcher specifier) {
+        return specifier.group("which").equals("<");
     }
 
     /** Whether a JSON string opens just before {@code start} and closes at {@code end}. */

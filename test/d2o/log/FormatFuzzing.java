@@ -45,7 +45,9 @@ public final class FormatFuzzing implements FuzzTarget {
                 assertThat(refusal).hasMessageContaining("%");
                 continue;
             }
-            String line = new String(format.line(exchange), ISO_8859_1);
+            LineBuffer bytes = new LineBuffer();
+            format.addLine(exchange, bytes);
+            String line = new String(bytes.toArray(), ISO_8859_1);
             assertThat(line).endsWith("\n");
             if (!input.contains("\u001b")) assertThat(line).doesNotContain("\u001b");
         }

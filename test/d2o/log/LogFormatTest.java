@@ -53,10 +53,9 @@ class LogFormatTest {
         Scope global = new Scope(List.of());
         global.host(new Authority("a.test", -1)).path("/").addHandler(handler);
         try (var server = new MemoryServer(global)) {
-            return new String(
-                    new LogFormat(format, LogEscaping.APACHE)
-                            .line(server.get("/a").exchange()),
-                    UTF_8);
+            LineBuffer line = new LineBuffer();
+            new LogFormat(format, LogEscaping.APACHE).addLine(server.get("/a").exchange(), line);
+            return new String(line.toArray(), UTF_8);
         }
     }
 }
