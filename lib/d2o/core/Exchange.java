@@ -77,7 +77,7 @@ public final class Exchange {
 
     /** Runs the first handler. */
     public void start() {
-        long now = System.nanoTime();
+        long now = timeline.at(Step.REQUEST_HEADERS).orElseGet(System::nanoTime);
         if (timeline.at(Step.REQUEST_BEGIN).isEmpty()) timeline.mark(Step.REQUEST_BEGIN, now);
         timeline.mark(Step.REQUEST_HEADERS, now);
         if (!request.hasBody()) timeline.mark(Step.REQUEST_END, now);

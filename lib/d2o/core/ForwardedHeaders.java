@@ -4,6 +4,7 @@ import d2o.http.FieldNames;
 import d2o.http.Headers;
 import d2o.http.Request;
 import d2o.net.TrustedProxies;
+import java.util.Arrays;
 import java.util.stream.Stream;
 
 /**
@@ -33,19 +34,21 @@ public final class ForwardedHeaders {
         "x-client-cert"
     };
 
-    /** A bit for the first letter of each of those, in either case. It rules out most headers at once. */
-    private static final int INITIALS = Stream.concat(Stream.of(PREFIXES), Stream.of(NAMES))
-            .mapToInt(name -> 1 << name.charAt(0))
-            .reduce(0, (all, bit) -> all | bit);
+    private static final int INITIALS = 32;
+
+    // By the first letter, which leaves few to compare with.
+    private static final String[][] PREFIXES_BY_INITIAL = byInitial(PREFIXES);
+    private static final String[][] NAMES_BY_INITIAL = byInitial(NAMES);
 
     private ForwardedHeaders() {}
 
     public static boolean isClaim(CharSequence name) {
-        if (name.isEmpty() || (INITIALS & (1 << name.charAt(0))) == 0) return false;
-        for (String prefix : PREFIXES) {
+        if (name.isEmpty()) return false;
+        int initial = initialOf(name);
+        for (String prefix : PREFIXES_BY_INITIAL[initial]) {
             if (FieldNames.startsAlike(name, prefix)) return true;
         }
-        for (String claim : NAMES) {
+        for (String claim : NAMES_BY_INITIAL[initial]) {
             if (FieldNames.alike(name, claim)) return true;
         }
         return false;
@@ -73,5 +76,20 @@ public final class ForwardedHeaders {
             if (isClaim(headers.name(i)) || !FieldNames.isPlain(headers.name(i))) return true;
         }
         return false;
+    }
+
+    private static String[][] byInitial(String[] names) {
+        String[][] groups = new String[INITIALS][];
+        Arrays.setAll(
+                groups,
+                initial -> Stream.of(names)
+                        .filter(name -> initialOf(name) == initial)
+                        .toArray(String[]::new));
+        return groups;
+    }
+
+    /** The same for a letter in either case. */
+    private static int initialOf(CharSequence name) {
+        return name.charAt(0) % INITIALS;
     }
 }

@@ -4,6 +4,7 @@ import static io.netty.handler.codec.http2.Http2Error.ENHANCE_YOUR_CALM;
 import static io.netty.handler.codec.http2.Http2Error.INTERNAL_ERROR;
 import static io.netty.handler.codec.http2.Http2Error.NO_ERROR;
 
+import d2o.core.Timeline;
 import d2o.http.Failure;
 import d2o.http.Headers;
 import d2o.http.Request;
@@ -53,6 +54,10 @@ public final class Http2Session extends ByteToMessageDecoder implements Protocol
     private final int maxOpenExchanges;
     private final Http2Timeouts timeouts;
     private final Http2Shutdown shutdown;
+
+    /** When the latest bytes were read. The requests among them share it. */
+    private long readAt;
+
     private int openExchanges;
     private boolean broken;
 
@@ -108,6 +113,7 @@ public final class Http2Session extends ByteToMessageDecoder implements Protocol
     @Override
     public void channelRead(ChannelHandlerContext context, Object bytes) throws Exception {
         connectionWriter.beginRead();
+        readAt = System.nanoTime();
         super.channelRead(context, bytes);
         input.set(frames.heldBytes() + internalBuffer().capacity());
     }
@@ -178,6 +184,7 @@ public final class Http2Session extends ByteToMessageDecoder implements Protocol
             return;
         }
         Http2Transport transport = open(stream, request, bodyLength, stream.priority());
+        transport.exchange().timeline().mark(Timeline.Step.REQUEST_HEADERS, readAt);
         fields.hold(transport.exchange());
         serve(transport);
     }

@@ -48,11 +48,11 @@ final class HpackEncoder {
 
     private void writeLiteral(ByteBuf out, CharSequence name, CharSequence value) {
         AsciiString lowerName = AsciiString.of(name).toLowerCase();
-        int nameIndex = table.indexOfName(lowerName);
+        int nameIndex = HpackTable.indexOfName(lowerName);
         if (lowerName.equals(HttpHeaderNames.SET_COOKIE)) {
             // Never indexed, so that the size of a block cannot confirm a guess at it (RFC 7541, 7.1).
             writeInteger(out, 0x10, 4, nameIndex);
-        } else if (table.add(name, value)) {
+        } else if (table.offer(name, value)) {
             writeInteger(out, 0x40, 6, nameIndex);
         } else {
             writeInteger(out, 0x00, 4, nameIndex);

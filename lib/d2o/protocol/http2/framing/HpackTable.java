@@ -1,6 +1,5 @@
 package d2o.protocol.http2.framing;
 
-import d2o.http.Headers;
 import io.netty.buffer.Unpooled;
 import io.netty.handler.codec.http2.DefaultHttp2HeadersDecoder;
 import io.netty.handler.codec.http2.Http2Exception;
@@ -23,6 +22,10 @@ final class HpackTable {
 
     private final @Nullable Entry[] buckets = new Entry[BUCKETS];
     private final Deque<Entry> newestFirst = new ArrayDeque<>(0);
+
+    /** The hashes of the latest fields that found no room. */
+    private int @Nullable [] turnedAway;
+
     private int capacity;
     private int bytes;
 
@@ -52,26 +55,33 @@ final class HpackTable {
         return 0;
     }
 
-    /** 0 if no entry has this name. */
-    int indexOfName(AsciiString lowerName) {
-        Integer known = STATIC_NAMES.get(lowerName);
-        if (known != null) return known;
-        for (Entry entry : newestFirst) {
-            if (Headers.same(entry.name, lowerName)) return indexOf(entry);
-        }
-        return 0;
+    /** 0 if the static table lacks this name. */
+    static int indexOfName(AsciiString lowerName) {
+        return STATIC_NAMES.getOrDefault(lowerName, 0);
     }
 
-    /** False, with nothing done, for a field that would push out most others. */
-    boolean add(CharSequence name, CharSequence value) {
-        if (size(name, value) > capacity * 3 / 4) return false;
+    /**
+     * Adds a field if it is worth the room, and says whether it did. Once the table is full a field has to come twice,
+     * so that values such as request ids do not push out those that repeat.
+     */
+    boolean offer(CharSequence name, CharSequence value) {
+        int size = name.length() + value.length() + ENTRY_OVERHEAD;
+        if (size > capacity * 3 / 4) return false;
         int hash = hash(name, value);
-        Entry entry = new Entry(name, value, hash, added++, buckets[bucket(hash)]);
+        if (bytes + size > capacity && isFirstSight(hash)) return false;
+        Entry entry = new Entry(name, value, hash, size, added++, buckets[bucket(hash)]);
         buckets[bucket(hash)] = entry;
         newestFirst.addFirst(entry);
-        bytes += size(name, value);
+        bytes += size;
         evict();
         return true;
+    }
+
+    private boolean isFirstSight(int hash) {
+        if (turnedAway == null) turnedAway = new int[BUCKETS];
+        boolean first = turnedAway[bucket(hash)] != hash;
+        turnedAway[bucket(hash)] = hash;
+        return first;
     }
 
     private int indexOf(Entry entry) {
@@ -81,7 +91,7 @@ final class HpackTable {
     private void evict() {
         while (bytes > capacity) {
             Entry oldest = newestFirst.removeLast();
-            bytes -= size(oldest.name, oldest.value);
+            bytes -= oldest.size;
             dropLastOf(bucket(oldest.hash));
         }
     }
@@ -92,10 +102,6 @@ final class HpackTable {
         for (Entry entry = buckets[bucket]; entry != null && entry.next != null; entry = entry.next) beforeLast = entry;
         if (beforeLast == null) buckets[bucket] = null;
         else beforeLast.next = null;
-    }
-
-    private static int size(CharSequence name, CharSequence value) {
-        return name.length() + value.length() + ENTRY_OVERHEAD;
     }
 
     private static int hash(CharSequence name, CharSequence value) {
@@ -126,15 +132,17 @@ final class HpackTable {
         final CharSequence name;
         final CharSequence value;
         final int hash;
+        final int size;
         final int number;
 
         @Nullable
         Entry next;
 
-        Entry(CharSequence name, CharSequence value, int hash, int number, @Nullable Entry next) {
+        Entry(CharSequence name, CharSequence value, int hash, int size, int number, @Nullable Entry next) {
             this.name = name;
             this.value = value;
             this.hash = hash;
+            this.size = size;
             this.number = number;
             this.next = next;
         }

@@ -43,9 +43,15 @@ class HpackEncoderTest {
     }
 
     @Test
-    void aRepeatCostsOneByteAndAKnownNameTwo() {
-        encode(new Headers().add("Server", "d2o").add("x-id", "1"));
-        assertThat(hex(new Headers().add("Server", "d2o").add("x-id", "2"))).isEqualTo("bf" + "7e0132");
+    void aRepeatStaysCheapHoweverManyValuesComeOnce() {
+        encode(new Headers().add("Server", "d2o"));
+        for (int id = 0; id < 1000; id++) encode(new Headers().add("x-id", "id-" + id));
+        assertThat(encode(new Headers().add("Server", "d2o")).readableBytes()).isLessThanOrEqualTo(2);
+
+        Headers date = new Headers().add("date", "a later one");
+        assertThat(List.of(hex(date), hex(date), hex(date)))
+                .map(hex -> hex.substring(0, 2))
+                .containsExactly("0f", "61", "be");
     }
 
     @Test
