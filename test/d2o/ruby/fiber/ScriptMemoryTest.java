@@ -55,7 +55,8 @@ class ScriptMemoryTest {
         FOLDER.write("page", "<p>Some words of a page.</p>\n".repeat(10_000));
         FOLDER.write("healthy", "x".repeat(100_000));
         String global = "ruby.client-left-timeout: 0\ntemp-buffer-limit: 500000000\nhttp1-request-io-timeout: 60";
-        return new ServerProcess(global, """
+        return new ServerProcess(
+                        global, """
                 /files: {file.dir: %s}
                 /patient:
                   ruby.client-left-timeout: 600
@@ -87,6 +88,21 @@ class ScriptMemoryTest {
                         end
                       sleep 600
                       [200, {}, [held.to_s]]
+                    end
+                /subscriber:
+                  mruby.handler: |
+                    publisher = H2O::Redis.new(port: port = %d)
+                    lambda do |env|
+                      if env["PATH_INFO"] == "/publish"
+                        sleep 0.05 while publisher.pubsub("numsub", "news").join.last < 40
+                        next [200, {}, [100.times.count { publisher.publish("news", "x" * 100_000).join }.to_s]]
+                      end
+                      redis = H2O::Redis.new(port:)
+                      stream = redis.subscribe("news").join
+                      sleep 600
+                      [200, {}, stream.shift]
+                    ensure
+                      redis&.disconnect
                     end
                 /healthy:
                   mruby.handler: |
@@ -121,7 +137,7 @@ class ScriptMemoryTest {
                         end
                       [200, {}, [result.to_s]]
                     end
-                """.formatted(FOLDER.path(), REDIS.port(), STALLED.getLocalPort()))
+                """.formatted(FOLDER.path(), REDIS.port(), REDIS.port(), STALLED.getLocalPort()))
                 .whenReady();
     }
 
@@ -220,6 +236,17 @@ class ScriptMemoryTest {
                 .toArray(CompletableFuture<?>[]::new);
         assertThat(CompletableFuture.anyOf(replies).join()).as(this::log).isEqualTo(503);
         Await.until(this::log, () -> log().contains("-Xmx"));
+    }
+
+    @Test
+    void subscribersThatFallBehindAreEnded() {
+        var replies = Stream.generate(() -> open("/subscriber", 0))
+                .limit(40)
+                .map(client ->
+                        CompletableFuture.supplyAsync(() -> client.readReply().status(), Thread::startVirtualThread))
+                .toArray(CompletableFuture<?>[]::new);
+        assertThat(SERVER.get("/subscriber/publish").body()).as(this::log).isEqualTo("100");
+        assertThat(CompletableFuture.anyOf(replies).join()).as(this::log).isEqualTo(503);
     }
 
     @Test
