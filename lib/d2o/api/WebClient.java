@@ -1,8 +1,8 @@
 package d2o.api;
 
 import d2o.client.Client;
+import d2o.client.ClientDirectives;
 import d2o.client.ClientOptions;
-import d2o.client.ClientSettings;
 import d2o.config.ConfigError;
 import d2o.config.Node;
 import d2o.config.Scope;
@@ -174,7 +174,7 @@ public final class WebClient implements AutoCloseable {
 
         /** @throws ConfigException if a value is out of range, or a file cannot be used */
         public WebClient build() {
-            Scope scope = new Scope(List.of(ClientSettings.FEATURE));
+            Scope scope = new Scope(List.of(ClientDirectives.FEATURE));
             try {
                 scope.apply(directives);
             } catch (ConfigError e) {

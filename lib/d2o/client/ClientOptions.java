@@ -31,24 +31,25 @@ public final class ClientOptions {
 
     private ClientOptions(Settings settings) {
         this.settings = settings;
-        this.ioTimeout = settings.get(ClientSettings.IO_TIMEOUT);
-        this.connectTimeout = settings.get(ClientSettings.CONNECT_TIMEOUT).orElse(ioTimeout);
-        this.firstByteTimeout = settings.get(ClientSettings.FIRST_BYTE_TIMEOUT).orElse(ioTimeout);
-        this.tunnelTimeout = settings.get(ClientSettings.TUNNEL_TIMEOUT).orElse(ioTimeout);
-        this.keepalive = settings.get(ClientSettings.KEEPALIVE);
-        this.attemptDelay = settings.get(ClientSettings.ATTEMPT_DELAY);
+        this.ioTimeout = settings.get(ClientDirectives.IO_TIMEOUT);
+        this.connectTimeout = settings.get(ClientDirectives.CONNECT_TIMEOUT).orElse(ioTimeout);
+        this.firstByteTimeout =
+                settings.get(ClientDirectives.FIRST_BYTE_TIMEOUT).orElse(ioTimeout);
+        this.tunnelTimeout = settings.get(ClientDirectives.TUNNEL_TIMEOUT).orElse(ioTimeout);
+        this.keepalive = settings.get(ClientDirectives.KEEPALIVE);
+        this.attemptDelay = settings.get(ClientDirectives.ATTEMPT_DELAY);
         this.tls = new ClientTlsOptions(
-                settings.get(ClientSettings.VERIFY_PEER),
-                settings.get(ClientSettings.TRUST),
-                settings.get(ClientSettings.SESSION_CACHE));
-        this.tlsNamesOrigin = settings.get(ClientSettings.TLS_NAMES_ORIGIN);
-        this.readAhead = Math.clamp(settings.get(ClientSettings.READ_AHEAD), FRAME_BYTES, 1 << 30);
-        this.http2Ratio = settings.get(ClientSettings.HTTP2_RATIO);
-        this.cleartextHttp2 = http2Ratio == 100 && settings.get(ClientSettings.HTTP2_CLEARTEXT);
-        this.maxStreams = settings.get(ClientSettings.HTTP2_MAX_STREAMS);
-        this.maxConnections = settings.get(ClientSettings.MAX_CONNECTIONS);
-        this.preamble = settings.get(ClientSettings.PREAMBLE);
-        this.tunnelGate = settings.get(ClientSettings.TUNNEL_GATE).orElse(null);
+                settings.get(ClientDirectives.VERIFY_PEER),
+                settings.get(ClientDirectives.TRUST),
+                settings.get(ClientDirectives.SESSION_CACHE));
+        this.tlsNamesOrigin = settings.get(ClientDirectives.TLS_NAMES_ORIGIN);
+        this.readAhead = Math.clamp(settings.get(ClientDirectives.READ_AHEAD), FRAME_BYTES, 1 << 30);
+        this.http2Ratio = settings.get(ClientDirectives.HTTP2_RATIO);
+        this.cleartextHttp2 = http2Ratio == 100 && settings.get(ClientDirectives.HTTP2_CLEARTEXT);
+        this.maxStreams = settings.get(ClientDirectives.HTTP2_MAX_STREAMS);
+        this.maxConnections = settings.get(ClientDirectives.MAX_CONNECTIONS);
+        this.preamble = settings.get(ClientDirectives.PREAMBLE);
+        this.tunnelGate = settings.get(ClientDirectives.TUNNEL_GATE).orElse(null);
     }
 
     /** Reads {@code proxy.timeout.*}, {@code proxy.ssl.*} and {@code proxy.http2.*}. */
@@ -58,20 +59,20 @@ public final class ClientOptions {
 
     /** Replaces the connect, first byte and I/O timeouts. */
     public ClientOptions withTimeout(Duration timeout) {
-        return from(settings.with(ClientSettings.IO_TIMEOUT, timeout)
-                .with(ClientSettings.CONNECT_TIMEOUT, ClientSettings.CONNECT_TIMEOUT.defaultValue())
-                .with(ClientSettings.FIRST_BYTE_TIMEOUT, ClientSettings.FIRST_BYTE_TIMEOUT.defaultValue()));
+        return from(settings.with(ClientDirectives.IO_TIMEOUT, timeout)
+                .with(ClientDirectives.CONNECT_TIMEOUT, ClientDirectives.CONNECT_TIMEOUT.defaultValue())
+                .with(ClientDirectives.FIRST_BYTE_TIMEOUT, ClientDirectives.FIRST_BYTE_TIMEOUT.defaultValue()));
     }
 
     /** How long an upgraded stream may be silent both ways. Without this, the I/O timeout applies. */
     public ClientOptions withTunnelTimeout(Duration timeout) {
-        return from(settings.with(ClientSettings.TUNNEL_TIMEOUT, Optional.of(timeout)));
+        return from(settings.with(ClientDirectives.TUNNEL_TIMEOUT, Optional.of(timeout)));
     }
 
     /** Whether to speak HTTP/2: by ALPN over TLS, and by prior knowledge in cleartext. */
     public ClientOptions withHttp2(boolean http2) {
-        return from(
-                settings.with(ClientSettings.HTTP2_RATIO, http2 ? 100 : 0).with(ClientSettings.HTTP2_CLEARTEXT, http2));
+        return from(settings.with(ClientDirectives.HTTP2_RATIO, http2 ? 100 : 0)
+                .with(ClientDirectives.HTTP2_CLEARTEXT, http2));
     }
 
     /**
@@ -79,7 +80,7 @@ public final class ClientOptions {
      * Host header that somebody else chose.
      */
     public ClientOptions withOriginAsTlsName() {
-        return from(settings.with(ClientSettings.TLS_NAMES_ORIGIN, true));
+        return from(settings.with(ClientDirectives.TLS_NAMES_ORIGIN, true));
     }
 
     /**
@@ -87,11 +88,11 @@ public final class ClientOptions {
      * addresses that pass {@code gate} are tried.
      */
     public ClientOptions withDirectTunnel(Predicate<InetSocketAddress> gate) {
-        return from(settings.with(ClientSettings.TUNNEL_GATE, Optional.of(gate)));
+        return from(settings.with(ClientDirectives.TUNNEL_GATE, Optional.of(gate)));
     }
 
     /** Starts each connection with this text, before any TLS. Only calls with the same text share a connection. */
     public ClientOptions withPreamble(String preamble) {
-        return from(settings.with(ClientSettings.PREAMBLE, preamble));
+        return from(settings.with(ClientDirectives.PREAMBLE, preamble));
     }
 }

@@ -1,7 +1,7 @@
 package d2o.server;
 
 import d2o.cache.CacheDirectives;
-import d2o.client.ClientSettings;
+import d2o.client.ClientDirectives;
 import d2o.config.CoreDirectives;
 import d2o.config.Feature;
 import d2o.config.StructureDirectives;
@@ -73,7 +73,7 @@ public final class Features {
             Upstreams.FEATURE,
             CacheDirectives.FEATURE,
             ConnectProxy.FEATURE,
-            ClientSettings.FEATURE,
+            ClientDirectives.FEATURE,
             AccessLog.FEATURE,
             StatusHandler.FEATURE,
             MetricsHandler.FEATURE,

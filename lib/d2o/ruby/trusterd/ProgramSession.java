@@ -1,8 +1,8 @@
 package d2o.ruby.trusterd;
 
 import d2o.client.Client;
+import d2o.client.ClientDirectives;
 import d2o.client.ClientOptions;
-import d2o.client.ClientSettings;
 import d2o.config.Scope;
 import d2o.core.service.Services;
 import d2o.loop.ErrorLog;
@@ -106,7 +106,7 @@ public final class ProgramSession implements AutoCloseable {
         Trust trust = new Trust(caFile, verifies);
         ClientOptions known = trusts.get(trust);
         if (known != null) return known;
-        Scope scope = new Scope(List.of(ClientSettings.FEATURE));
+        Scope scope = new Scope(List.of(ClientDirectives.FEATURE));
         scope.apply(List.of(ConfigNodes.entry("proxy.ssl.verify-peer", Boolean.toString(verifies))));
         if (caFile != null) scope.apply(List.of(ConfigNodes.entry("proxy.ssl.cafile", caFile)));
         ClientOptions options = ClientOptions.from(scope.settings());

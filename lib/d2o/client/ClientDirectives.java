@@ -16,7 +16,7 @@ import java.util.Optional;
 import java.util.function.Predicate;
 
 /** The directives that govern connections to backends. At the global level they also govern {@code http_request}. */
-public final class ClientSettings {
+public final class ClientDirectives {
     static final Setting<Duration> IO_TIMEOUT = Setting.withDefault(Duration.ofSeconds(30));
     static final Setting<Optional<Duration>> CONNECT_TIMEOUT = Setting.withDefault(Optional.empty());
     static final Setting<Optional<Duration>> FIRST_BYTE_TIMEOUT = Setting.withDefault(Optional.empty());
@@ -85,7 +85,7 @@ public final class ClientSettings {
                     .doc("Resumption of TLS sessions with backends: a flag, or a mapping of `lifetime` in seconds"
                             + " and `capacity`. Default: `ON`, with 86400 and 4096.")
                     .example("proxy.ssl.session-cache: {lifetime: 3600, capacity: 256}")
-                    .sets(SESSION_CACHE, ClientSettings::sessionCache),
+                    .sets(SESSION_CACHE, ClientDirectives::sessionCache),
             Directive.named("proxy.http2.ratio")
                     .doc("The percentage of requests to `https` backends that offer HTTP/2 by ALPN. Default: 0.")
                     .example("proxy.http2.ratio: 100")
@@ -112,7 +112,7 @@ public final class ClientSettings {
                     .example("proxy.happy-eyeballs.name-resolution-delay: 50")
                     .ignored("d2o connects as soon as it has addresses of the preferred family"));
 
-    private ClientSettings() {}
+    private ClientDirectives() {}
 
     private static SessionCache sessionCache(Node node) {
         if (!node.isMapping()) return node.flag() ? SessionCache.DEFAULT : SessionCache.OFF;
