@@ -13,6 +13,7 @@ import java.time.Duration;
 
 /** The {@code http3-*} directives that shape a connection. */
 public final class Http3Directives {
+    public static final Setting<Boolean> SEGMENTATION = Setting.withDefault(true);
     static final Setting<Duration> IDLE_TIMEOUT = Setting.withDefault(Duration.ofSeconds(30));
     static final Setting<Integer> MAX_STREAMS = Setting.withDefault(100);
 
@@ -51,9 +52,14 @@ public final class Http3Directives {
                             + " have to wait. Default: 4.")
                     .example("http3-max-concurrent-streaming-requests-per-connection: 16")
                     .sets(MAX_STREAMING_REQUESTS, node -> node.intBetween(1, 65_535)),
+            Directive.named("http3-gso")
+                    .at(Level.GLOBAL)
+                    .doc("Whether to hand runs of packets to Linux in one piece (UDP segmentation offload). Where the"
+                            + " system refuses that, packets are sent singly. Default: `ON`.")
+                    .example("http3-gso: OFF")
+                    .sets(SEGMENTATION, Node::flag),
             ignored("http3-allow-delayed-ack", "ON", ACKS),
             ignored("http3-ack-frequency", "0", ACKS),
-            ignored("http3-gso", "ON", "UDP segmentation is not offloaded"),
             ignored("num-quic-threads", "1", "every event loop serves QUIC"),
             ignored("quic-nodes", "{}", "packets are not forwarded between machines"));
 

@@ -83,16 +83,15 @@ final class Http3ResponseWriter extends BodyWriter {
         allQueued = true;
         transport.onResponseComplete();
         if (trailers != null) channel.write(frameOf(FieldBlockEncoder.trailerPairs(trailers)));
-        // Netty's shutdownOutput would jump the queue of writes, and its codec passes no FIN.
-        ChannelPromise written = channel.newPromise().addListener(write -> {
+        stream.output().finish().addListener(write -> {
             if (write.isSuccess()) transport.onResponseWritten();
             else stream.onClientLeft();
         });
-        channel.pipeline().firstContext().writeAndFlush(QuicStreamFrame.EMPTY_FIN, written);
     }
 
     @Override
     public void onError(Throwable cause) {
+        channel.flush();
         stream.resetAfter(LAST_WORDS, H3_INTERNAL_ERROR, cause);
     }
 

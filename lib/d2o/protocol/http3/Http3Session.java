@@ -110,6 +110,13 @@ public final class Http3Session extends ChannelInboundHandlerAdapter implements 
         context.fireChannelRead(message);
     }
 
+    /** Netty holds its packets back until this returns, so the responses that are ready by then share them. */
+    @Override
+    public void channelReadComplete(ChannelHandlerContext context) {
+        context.fireChannelReadComplete();
+        peer.loop().deferred().runNow();
+    }
+
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
         // quiche closes the connection itself if a packet calls for that.

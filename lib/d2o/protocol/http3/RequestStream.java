@@ -48,6 +48,7 @@ final class RequestStream extends ChannelInboundHandlerAdapter {
     private final Http3Session session;
     private final QuicStreamChannel channel;
     private final HeadMeter meter;
+    private final WriteCoalescer output;
     private final FrameBoundaries boundaries = new FrameBoundaries();
     private final StallTimer headStall = new StallTimer();
 
@@ -61,6 +62,7 @@ final class RequestStream extends ChannelInboundHandlerAdapter {
     RequestStream(Http3Session session, QuicStreamChannel channel) {
         this.session = session;
         this.channel = channel;
+        this.output = new WriteCoalescer(channel);
         this.meter = new HeadMeter(session.peer().connectionMemory());
     }
 
@@ -76,11 +78,15 @@ final class RequestStream extends ChannelInboundHandlerAdapter {
         return channel;
     }
 
+    WriteCoalescer output() {
+        return output;
+    }
+
     // Events of the stream.
 
     @Override
     public void handlerAdded(ChannelHandlerContext context) {
-        context.pipeline().addFirst(boundaries, meter);
+        context.pipeline().addFirst(output, boundaries, meter);
     }
 
     @Override

@@ -68,7 +68,7 @@ public final class QuicListener implements BoundListener {
 
     private void bind(ListenOptions listen) {
         try {
-            sockets.bind(endpoint.address(), listen);
+            sockets.bind(endpoint.address(), listen, limits.get(Http3Directives.SEGMENTATION));
         } catch (IOException e) {
             close();
             throw listen.port()

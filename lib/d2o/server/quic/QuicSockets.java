@@ -1,5 +1,6 @@
 package d2o.server.quic;
 
+import io.netty.handler.codec.quic.QuicChannelOption;
 import d2o.loop.IoTransport;
 import d2o.loop.Loop;
 import d2o.loop.Platform;
@@ -64,9 +65,9 @@ final class QuicSockets {
     }
 
     /** Nothing is read before {@link #startReading}. */
-    void bind(ListenAddress.Tcp endpoint, ListenOptions listen) throws IOException {
+    void bind(ListenAddress.Tcp endpoint, ListenOptions listen, boolean segments) throws IOException {
         if (loops.isEmpty()) throw new IOException("every event loop is stuck");
-        Dispatcher dispatcher = new Dispatcher();
+        Dispatcher dispatcher = new Dispatcher(segments && canSegment());
         for (Loop loop : loops) {
             Channel socket = open(endpoint, listen);
             boolean first = sockets.isEmpty();
@@ -121,18 +122,36 @@ final class QuicSockets {
         };
     }
 
+    private boolean canSegment() {
+        return switch (io) {
+            case IO_URING -> IoUringDatagramChannel.isSegmentedDatagramPacketSupported();
+            case EPOLL -> EpollDatagramChannel.isSegmentedDatagramPacketSupported();
+            case NIO -> false;
+        };
+    }
+
     private static int sizeOf(int configured) {
         return configured > 0 ? configured : DEFAULT_BUFFER_BYTES;
     }
 
     private final class Dispatcher extends QuicCodecDispatcher {
+        private final boolean segments;
+
+        Dispatcher(boolean segments) {
+            this.segments = segments;
+        }
+
         @Override
         protected void initChannel(Channel socket, int idLength, QuicConnectionIdGenerator ids) {
-            socket.pipeline()
-                    .addLast(codecs.apply(loops.get(sockets.indexOf(socket)))
-                            .localConnectionIdLength(idLength)
-                            .connectionIdAddressGenerator(ids)
-                            .build());
+            QuicServerCodecBuilder codec = codecs.apply(loops.get(sockets.indexOf(socket)))
+                    .localConnectionIdLength(idLength)
+                    .connectionIdAddressGenerator(ids);
+            if (segments) {
+                var segmentation = new Segmentation();
+                socket.pipeline().addLast(segmentation);
+                codec.option(QuicChannelOption.SEGMENTED_DATAGRAM_PACKET_ALLOCATOR, segmentation);
+            }
+            socket.pipeline().addLast(codec.build());
         }
 
         /** A packet for a loop that is far behind stays here, where nobody knows its ID, and so is dropped. */

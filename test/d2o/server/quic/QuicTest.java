@@ -1,5 +1,7 @@
 package d2o.server.quic;
 
+import java.util.Random;
+import java.nio.file.Files;
 import static d2o.testing.Protocol.H2;
 import static d2o.testing.Protocol.H3;
 import static d2o.testing.Protocol.HTTP1;
@@ -71,6 +73,18 @@ class QuicTest {
             assertThat(remoteSeenFrom("127.0.0.1", probe.port(2))).contains("host=127.0.0.1,");
             assertThat(remoteSeenFrom("127.0.0.1", probe.port(3))).contains("host=127.0.0.1,");
             assertThat(remoteSeenFrom("[::1]", probe.port(3))).contains("host=::1,");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"io-backend: epoll", "io-backend: io_uring", "io-backend: nio", "http3-gso: OFF"})
+    void sendsALargeFileWholeWithAndWithoutSegmentation(String setting) throws IOException {
+        byte[] content = new byte[1_000_000];
+        new Random(1).nextBytes(content);
+        Path file = Files.write(folder.resolve("large"), content);
+        String hosts = "hosts: {default: {paths: {/: {file.file: '%s'}}}}\n".formatted(file);
+        try (var probe = new ProbeServer(quic("host: 127.0.0.1") + hosts + setting)) {
+            assertThat(Curl.get(H3, url(probe)).bytes()).isEqualTo(content);
         }
     }
 
