@@ -44,7 +44,7 @@ final class FrameCodec extends SimpleChannelInboundHandler<WebSocketFrame> {
                 new WebSocket13FrameEncoder(false),
                 decoder,
                 new FragmentCounter(),
-                new Utf8FrameValidator(false),
+                new TextValidator(),
                 new WebSocketFrameAggregator(maxMessageBytes),
                 this);
     }

@@ -58,6 +58,19 @@ class WebSocketTest {
     }
 
     @Test
+    void checksLongTextToItsEndAndLeavesBinaryAlone() {
+        String euros = "\u00e2\u0082\u00ac".repeat(2000);
+        try (var client = connect("", ECHO)) {
+            send(client, new Frame(0x01, euros.substring(0, 1000)), new Frame(0x80, euros.substring(1000)));
+            assertThat(read(client)).isEqualTo(new Frame(TEXT, euros));
+            send(client, new Frame(0x02, "ÿ"), new Frame(0x80, "ÿ"));
+            assertThat(read(client)).isEqualTo(new Frame(BINARY, "ÿÿ"));
+            send(client, new Frame(TEXT, euros + "ÿ"));
+            assertThat(read(client).octets()).startsWith(Frame.close(1007, "").octets());
+        }
+    }
+
+    @Test
     void aReaderGetsAllThatCameBeforeTheCloseAndMayStillWait() {
         String handler = "all = socket.map { sleep 0.01; _1 }; sleep 0.01;"
                 + " $seen = [*all, socket.close_code, socket.close_reason, socket.write('late')].join(' ')";
@@ -101,6 +114,10 @@ class WebSocketTest {
         assertRefused(1009, new Frame(TEXT, "a".repeat(11)));
         assertRefused(1009, new Frame(0x01, "a".repeat(6)), new Frame(0x80, "a".repeat(6)));
         assertRefused(1007, new Frame(TEXT, "ÿ"));
+        assertRefused(1007, new Frame(TEXT, "aÃ"));
+        assertRefused(1007, new Frame(0x01, "aÃ"), new Frame(0x80, ""));
+        assertRefused(1007, new Frame(0x01, "aÃ"), new Frame(0x00, "a"));
+        assertRefused(1007, new Frame(TEXT, "\u00ed\u00a0\u0080")); // A surrogate.
         assertRefused(1002, new Frame(0x83, ""));
         assertRefused(1002, new Frame(0x80, "a"));
     }
