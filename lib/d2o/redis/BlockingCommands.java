@@ -15,9 +15,8 @@ final class BlockingCommands {
     private BlockingCommands() {}
 
     /** Zero for any other command, and for a wait that Redis will refuse. */
-    static Duration waitOf(RedisCommand command) {
-        List<String> arguments = command.arguments();
-        return switch (command.name()) {
+    static Duration waitOf(String name, List<String> arguments) {
+        return switch (name) {
             case "blpop", "brpop", "brpoplpush", "blmove", "bzpopmin", "bzpopmax" ->
                 timeAt(arguments, arguments.size() - 1, SECONDS);
             case "blmpop", "bzmpop" -> timeAt(arguments, 1, SECONDS);

@@ -33,7 +33,7 @@ public final class RedisSocket {
     private static final int MAX_REPLY_DEPTH = 64;
     private static final int COMMANDS_IN_A_FLUSH = 256;
 
-    private record Sent(RedisCommand command, long at, Duration ownWait) {}
+    private record Sent(RedisCommand command, long at) {}
 
     final Subscriptions subscriptions = new Subscriptions();
     final Transaction transaction = new Transaction();
@@ -122,7 +122,6 @@ public final class RedisSocket {
         opened.pipeline()
                 .addLast(
                         new FlushConsolidationHandler(COMMANDS_IN_A_FLUSH, true),
-                        new RedisEncoder(),
                         new ReplySizeLimit(),
                         new RedisDecoder(),
                         new RedisBulkStringAggregator(),
@@ -150,9 +149,10 @@ public final class RedisSocket {
 
     private void write(RedisCommand command) {
         if (channel == null) throw new IllegalStateException("not connected yet");
-        sent.add(new Sent(command, System.nanoTime(), BlockingCommands.waitOf(command)));
+        sent.add(new Sent(command, System.nanoTime()));
         if (timer == null) timer = loop.schedule(options.commandTimeout(), this::checkOldest);
-        channel.writeAndFlush(command.toMessage()).addListener(ChannelFutureListener.FIRE_EXCEPTION_ON_FAILURE);
+        // A void promise sends a failure down the pipeline.
+        channel.writeAndFlush(command.encode(channel.alloc()), channel.voidPromise());
     }
 
     /** Replies come in order, so one that is late holds up all the others. */
@@ -161,7 +161,7 @@ public final class RedisSocket {
         Sent oldest = sent.peek();
         if (oldest == null) return;
         long waited = Math.min(System.nanoTime() - oldest.at(), System.nanoTime() - unblockedAt);
-        long left = options.commandTimeout().plus(oldest.ownWait()).toNanos() - waited;
+        long left = options.commandTimeout().plus(oldest.command().ownWait()).toNanos() - waited;
         if (left > 0) timer = loop.schedule(Duration.ofNanos(left), this::checkOldest);
         else fail(Kind.COMMAND_TIMEOUT, "command timeout");
     }
@@ -176,7 +176,7 @@ public final class RedisSocket {
             return;
         }
         waitingBytes -= answered.command().estimatedBytes();
-        if (answered.ownWait().isPositive()) {
+        if (answered.command().blocks()) {
             unblockedAt = System.nanoTime();
             cancelTimer();
             checkOldest();
