@@ -1,5 +1,6 @@
 package d2o.ruby.store;
 
+import org.jcodings.specific.UTF8Encoding;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.jruby.api.Convert.asFixnum;
 import static org.jruby.api.Convert.asFloat;
@@ -19,6 +20,9 @@ import org.jruby.util.ByteList;
 
 /** Reads what {@link ValueWriter} wrote. Anyone may have written to Redis, so it trusts no length. */
 final class ValueReader {
+    private static final String USUAL_ENCODING = "UTF-8:";
+    private static final int DIGITS_THAT_FIT = 18;
+
     private final ThreadContext context;
     private final String in;
     private int at;
@@ -56,7 +60,7 @@ final class ValueReader {
             case 'n' -> context.nil;
             case 't' -> context.tru;
             case 'f' -> context.fals;
-            case 'i' -> RubyBignum.bignorm(context.runtime, new BigInteger(until(':')));
+            case 'i' -> integer();
             case 'd' -> asFloat(context, Double.parseDouble(until(':')));
             case 's' -> text();
             case 'y' -> symbol(text());
@@ -66,13 +70,30 @@ final class ValueReader {
         };
     }
 
+    private IRubyObject integer() {
+        int end = in.indexOf(':', at);
+        if (end - at > DIGITS_THAT_FIT) return RubyBignum.bignorm(context.runtime, new BigInteger(until(':')));
+        return asFixnum(context, number());
+    }
+
+    @SuppressWarnings("deprecation") // This getBytes suits octets, and saves a copy.
     private RubyString text() {
-        Encoding encoding = context.runtime.getEncodingService().loadEncoding(new ByteList(bytes(until(':')), false));
+        Encoding encoding = encoding();
+        byte[] bytes = new byte[count()];
+        in.getBytes(at, at + bytes.length, bytes, 0);
+        at += bytes.length;
+        return RubyString.newString(context.runtime, new ByteList(bytes, encoding, false));
+    }
+
+    private Encoding encoding() {
+        if (in.startsWith(USUAL_ENCODING, at)) {
+            at += USUAL_ENCODING.length();
+            return UTF8Encoding.INSTANCE;
+        }
+        var name = new ByteList(until(':').getBytes(ISO_8859_1), false);
+        Encoding encoding = context.runtime.getEncodingService().loadEncoding(name);
         if (encoding == null) throw malformed();
-        int length = count();
-        String octets = in.substring(at, at + length);
-        at += length;
-        return RubyString.newString(context.runtime, new ByteList(bytes(octets), encoding, false));
+        return encoding;
     }
 
     private IRubyObject symbol(RubyString name) {
@@ -88,24 +109,32 @@ final class ValueReader {
 
     private IRubyObject hash(int depth) {
         RubyHash hash = Create.newHash(context);
-        for (int left = count(); left > 0; left--) hash.op_aset(context, item(depth), item(depth));
+        for (int left = count(); left > 0; left--) {
+            IRubyObject key = item(depth);
+            // The Hash would otherwise look up a frozen copy.
+            if (key instanceof RubyString) key.setFrozen(true);
+            hash.op_aset(context, key, item(depth));
+        }
         return hash;
     }
 
+    /** Of bytes or items, each of which takes at least one byte of what is left. */
     private int count() {
-        int count = Integer.parseInt(until(':'));
-        if (count < 0) throw malformed();
-        return count;
+        long count = number();
+        if (count < 0 || count > in.length() - at) throw malformed();
+        return (int) count;
+    }
+
+    private long number() {
+        int start = at;
+        at = in.indexOf(':', start) + 1;
+        return Long.parseLong(in, start, at - 1, 10);
     }
 
     private String until(char end) {
         String field = in.substring(at, in.indexOf(end, at));
         at += field.length() + 1;
         return field;
-    }
-
-    private static byte[] bytes(String octets) {
-        return octets.getBytes(ISO_8859_1);
     }
 
     private static StoreFailure malformed() {

@@ -1,5 +1,7 @@
 package d2o.ruby.store;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import org.jruby.util.ByteList;
 import static org.jruby.api.Error.argumentError;
 import static org.jruby.api.Error.typeError;
 
@@ -22,13 +24,17 @@ final class ValueWriter {
     static final String VERSION = "1";
     static final int MAX_DEPTH = 100;
 
+    private static final byte[] HEADER = (MAGIC + VERSION + " ").getBytes(ISO_8859_1);
+    private static final int INITIAL_BYTES = 128;
+
     private final ThreadContext context;
     private final long maxBytes;
-    private final StringBuilder out = new StringBuilder(MAGIC + VERSION + " ");
+    private final ByteList out = new ByteList(INITIAL_BYTES);
 
     private ValueWriter(ThreadContext context, long maxBytes) {
         this.context = context;
         this.maxBytes = maxBytes;
+        out.append(HEADER);
     }
 
     /** Returns octets. */
@@ -37,7 +43,7 @@ final class ValueWriter {
         if (value instanceof RubyFixnum number) return Long.toString(number.getValue());
         ValueWriter writer = new ValueWriter(context, maxBytes);
         writer.item(value, 0);
-        return writer.out.toString();
+        return new String(writer.out.unsafeBytes(), 0, writer.out.length(), ISO_8859_1);
     }
 
     private void item(IRubyObject value, int depth) {
@@ -45,17 +51,17 @@ final class ValueWriter {
         switch (value) {
             case RubyNil _ -> out.append('n');
             case RubyBoolean flag -> out.append(flag.isTrue() ? 't' : 'f');
-            case RubyInteger number ->
-                out.append('i').append(number.asBigInteger(context)).append(':');
-            case RubyFloat number -> out.append('d').append(number.getValue()).append(':');
+            case RubyFixnum number -> field('i', Long.toString(number.getValue()));
+            case RubyInteger number -> field('i', number.asBigInteger(context).toString());
+            case RubyFloat number -> field('d', Double.toString(number.getValue()));
             case RubyString string -> text('s', string);
             case RubySymbol symbol -> text('y', symbol.asString());
             case RubyArray<?> array -> {
-                out.append('a').append(array.size()).append(':');
+                field('a', Integer.toString(array.size()));
                 for (int i = 0; i < array.size(); i++) item(array.entry(i), depth + 1);
             }
             case RubyHash hash -> {
-                out.append('h').append(hash.size()).append(':');
+                field('h', Integer.toString(hash.size()));
                 hash.visitAll(context, (_, _, key, inner, _) -> {
                     item(key, depth + 1);
                     item(inner, depth + 1);
@@ -73,8 +79,15 @@ final class ValueWriter {
 
     private void text(char tag, RubyString string) {
         requireRoom(string.size());
-        out.append(tag).append(string.getEncoding()).append(':');
-        out.append(string.size()).append(':').append(RubyStrings.octets(string));
+        out.append(tag).append(string.getEncoding().getName());
+        field(':', Integer.toString(string.size()));
+        out.append(string.getByteList());
+    }
+
+    private void field(char tag, String ascii) {
+        out.append(tag);
+        for (int i = 0; i < ascii.length(); i++) out.append(ascii.charAt(i));
+        out.append(':');
     }
 
     private void requireRoom(long bytes) {

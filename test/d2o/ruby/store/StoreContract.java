@@ -56,7 +56,7 @@ abstract class StoreContract {
     @Test
     void keepsPlainDataExactly() {
         assertThat(eval("""
-                values = [nil, true, false, 0, -2**63, 2**80, 1.5, -0.0, 1e300, Float::INFINITY, "", "12", "é", "\\xff",
+                values = [nil, true, false, 0, -2**63, [10**18 - 1, -10**17, -2**63, 2**63], 2**80, 1.5, -0.0, 1e300, Float::INFINITY, "", "12", "é", "\\xff",
                           "\\xff\\0".b, "é".encode("UTF-16LE"), "あ".encode("Shift_JIS"), :a, :é, [], {},
                           { "a" => [1, { b: nil }], 2 => 2.0, [1] => :c }]
                 values.reject do |value|
