@@ -35,6 +35,12 @@ describe Substitute do
     _(edit({ "a" => "b", "b" => "\\0a", "abc" => "!" }, *"ababcab".chars).body).must_equal "b\\0a!b\\0a"
   end
 
+  it "finds a text of one byte before any other, and at the end" do
+    page = (0..255).map { "&#{_1.chr}".b }.join << "&"
+    body = Substitute.new(->(_) { [200, { "content-type" => "text/html" }, [page]] }, "&" => "&amp;").call({})[2]
+    _(body.each.to_a.join).must_equal page.gsub("&", "&amp;")
+  end
+
   it "sends what it has before the rest has come" do
     rest = H2O::Channel.new
     stub_next { [200, { "content-type" => "text/html" }, Enumerator.new { _1 << "first</bo" << rest.shift }] }
