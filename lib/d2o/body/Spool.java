@@ -36,6 +36,9 @@ public final class Spool {
      */
     public record Options(long threshold, Path folder, long limit) {}
 
+    @SuppressWarnings("ArrayRecordComponent") // They are never compared.
+    private record Written(long position, byte[] bytes) {}
+
     private record Expectation(long size, CompletableFuture<Long> outcome) {}
 
     private final Loop loop;
@@ -51,6 +54,10 @@ public final class Spool {
 
     private int memorySize;
     private @Nullable SpoolFile file;
+
+    /** Lets a reader that keeps up with the source do without reading the file. */
+    private @Nullable Written justWritten;
+
     private long size;
     private long wanted;
     private boolean pulling;
@@ -162,7 +169,10 @@ public final class Spool {
         file = disk;
         Future<Integer> written = loop.offload(() -> disk.append(bytes));
         written.addListener(_ -> {
-            if (!closed) pulled(written.isSuccess() ? bytes.length : 0, written.cause());
+            if (closed) return;
+            if (written.isSuccess()) justWritten = new Written(size, bytes);
+            pulled(written.isSuccess() ? bytes.length : 0, written.cause());
+            justWritten = null;
         });
     }
 
@@ -244,6 +254,8 @@ public final class Spool {
                 takeReceiver().onError(failure);
             } else if (position < memorySize) {
                 deliver(Unpooled.wrappedBuffer(memory, (int) position, available(memorySize)));
+            } else if (justWritten != null && justWritten.position() == position) {
+                deliver(Unpooled.wrappedBuffer(justWritten.bytes()));
             } else if (position < size) {
                 serveFromFile(position - memorySize, available(size));
             } else if (complete) {

@@ -1,5 +1,7 @@
 package d2o.ruby.rack;
 
+import java.util.stream.IntStream;
+import static java.util.stream.Collectors.joining;
 import static d2o.testing.Protocol.HTTP1;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -120,6 +122,16 @@ class EnvTest {
         Reply reply = ruby.get(protocol, "", "--data-binary", "@" + upload);
         assertThat(reply.header("x-read")).isEqualTo("2000000");
         assertThat(reply.body().endsWith("body=" + content)).isTrue();
+    }
+
+    @Test
+    void aBodyOnDiskIsTheSameInPartsAndAfterARewind(@TempDir Path folder) throws Exception {
+        String content = IntStream.range(0, 400_000).mapToObj(Integer::toString).collect(joining());
+        Path upload = Files.writeString(folder.resolve("upload"), content);
+        ruby.serve("->(env) { input = env['rack.input']; parts = []; part = nil;"
+                + " parts << part while (part = input.read(10_000)); input.rewind; [200, {}, parts << input.read] }");
+        Reply reply = ruby.get(HTTP1, "", "--data-binary", "@" + upload);
+        assertThat(reply.body().equals(content + content)).isTrue();
     }
 
     @Test
