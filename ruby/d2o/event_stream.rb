@@ -22,28 +22,37 @@ module H2O
 
     # retry_after is in seconds.
     def write(data, event: nil, id: nil, retry_after: nil)
-      fields = { event:, id:, retry: retry_after && (retry_after * 1000).round }.compact
-      emit(fields.map { |name, value| field(name, value) }.join + lines("data", data))
+      text = String.new
+      add_field(text, "event", event) unless event.nil?
+      add_field(text, "id", id) unless id.nil?
+      add_field(text, "retry", (retry_after * 1000).round) if retry_after
+      emit(add_lines(text, "data", data))
     end
 
     def <<(data) = write(data)
 
     # Browsers ignore a comment, but it keeps proxies from closing an idle stream.
-    def comment(text = "") = emit(lines("", text))
+    def comment(text = "") = emit(add_lines(String.new, "", text))
 
     private
 
-    def field(name, value)
+    def add_field(block, name, value)
       text = value.to_s.b
-      raise ArgumentError, "the #{name} must be one line, got #{value.inspect}" if text.match?(/[\r\n\0]/)
+      raise ArgumentError, "the #{name} must be one line, got #{value.inspect}" if lines?(text) || text.include?("\0")
 
-      "#{name}: #{text}\n"
+      block << name << ": " << text << "\n"
     end
 
-    def lines(name, text) = "#{name}: #{text.to_s.b.gsub(LINE_BREAK, "\n#{name}: ")}\n"
+    def add_lines(block, name, value)
+      text = value.to_s.b
+      block << name << ": " << (lines?(text) ? text.gsub(LINE_BREAK, "\n#{name}: ") : text) << "\n"
+    end
+
+    def lines?(text) = text.include?("\n") || text.include?("\r")
 
     def emit(block)
-      Native.waiting_after { @lock.synchronize { @writer.call("#{block}\n") } }
+      block << "\n"
+      Native.waiting_after { @lock.synchronize { @writer.call(block) } }
       self
     rescue ClientLeft
       # The others in a broadcast must still get it. The stream's own block is told, and cleans up.

@@ -27,12 +27,18 @@ module H2O
         @lock.synchronize do
           raise IOError, "not opened for writing" unless @writer
 
-          chunks.map(&:to_s).each(&@writer).sum(&:bytesize)
+          chunks.sum do |chunk|
+            @writer.call(text = chunk.to_s)
+            text.bytesize
+          end
         end
       end
     end
 
-    def <<(chunk) = tap { write(chunk) }
+    def <<(chunk)
+      write(chunk)
+      self
+    end
 
     # What is written leaves at the writer's next wait anyway.
     def flush = self

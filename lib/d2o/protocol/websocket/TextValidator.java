@@ -40,7 +40,8 @@ final class TextValidator extends ChannelInboundHandlerAdapter {
         boolean isText = frame instanceof TextWebSocketFrame || (inText && frame instanceof ContinuationWebSocketFrame);
         if (isText && (!continuesText(frame.content()) || (frame.isFinalFragment() && unfinished.length > 0))) {
             frame.release();
-            throw new CorruptedWebSocketFrameException(WebSocketCloseStatus.INVALID_PAYLOAD_DATA, "the text is not UTF-8");
+            throw new CorruptedWebSocketFrameException(
+                    WebSocketCloseStatus.INVALID_PAYLOAD_DATA, "the text is not UTF-8");
         }
         context.fireChannelRead(frame);
     }

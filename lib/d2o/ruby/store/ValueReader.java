@@ -1,6 +1,5 @@
 package d2o.ruby.store;
 
-import org.jcodings.specific.UTF8Encoding;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.jruby.api.Convert.asFixnum;
 import static org.jruby.api.Convert.asFloat;
@@ -9,6 +8,7 @@ import d2o.ruby.fiber.MemoryAccount;
 import d2o.store.StoreFailure;
 import java.math.BigInteger;
 import org.jcodings.Encoding;
+import org.jcodings.specific.UTF8Encoding;
 import org.jruby.RubyArray;
 import org.jruby.RubyBignum;
 import org.jruby.RubyHash;

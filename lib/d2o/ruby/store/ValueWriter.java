@@ -1,11 +1,9 @@
 package d2o.ruby.store;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import org.jruby.util.ByteList;
 import static org.jruby.api.Error.argumentError;
 import static org.jruby.api.Error.typeError;
 
-import d2o.ruby.interop.RubyStrings;
 import org.jruby.RubyArray;
 import org.jruby.RubyBoolean;
 import org.jruby.RubyFixnum;
@@ -17,6 +15,7 @@ import org.jruby.RubyString;
 import org.jruby.RubySymbol;
 import org.jruby.runtime.ThreadContext;
 import org.jruby.runtime.builtin.IRubyObject;
+import org.jruby.util.ByteList;
 
 /** Writes plain data in the stored format, which docs/state.md describes. Any change to it needs a new version. */
 final class ValueWriter {

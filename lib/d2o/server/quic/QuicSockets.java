@@ -1,6 +1,5 @@
 package d2o.server.quic;
 
-import io.netty.handler.codec.quic.QuicChannelOption;
 import d2o.loop.IoTransport;
 import d2o.loop.Loop;
 import d2o.loop.Platform;
@@ -22,6 +21,7 @@ import io.netty.channel.socket.SocketProtocolFamily;
 import io.netty.channel.socket.nio.NioDatagramChannel;
 import io.netty.channel.unix.UnixChannelOption;
 import io.netty.channel.uring.IoUringDatagramChannel;
+import io.netty.handler.codec.quic.QuicChannelOption;
 import io.netty.handler.codec.quic.QuicCodecDispatcher;
 import io.netty.handler.codec.quic.QuicConnectionIdGenerator;
 import io.netty.handler.codec.quic.QuicServerCodecBuilder;

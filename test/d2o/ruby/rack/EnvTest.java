@@ -1,9 +1,8 @@
 package d2o.ruby.rack;
 
-import java.util.stream.IntStream;
-import static java.util.stream.Collectors.joining;
 import static d2o.testing.Protocol.HTTP1;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import d2o.ruby.Sandbox;
@@ -13,6 +12,7 @@ import d2o.testing.RawConnection;
 import d2o.testing.Reply;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;

@@ -62,7 +62,17 @@ class RedisStoreTest extends StoreContract {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"text", "d2o/1", "d2o/1 a999999999:", "d2o/1 sUTF-8:9:a", "d2o/1 sUTF-8:2000000000:a", "d2o/1 i1", "d2o/1 sNone:1:a", "d2o/1 nn"})
+    @ValueSource(
+            strings = {
+                "text",
+                "d2o/1",
+                "d2o/1 a999999999:",
+                "d2o/1 sUTF-8:9:a",
+                "d2o/1 sUTF-8:2000000000:a",
+                "d2o/1 i1",
+                "d2o/1 sNone:1:a",
+                "d2o/1 nn"
+            })
     void refusesWhatIsNotInItsFormat(String stored) {
         REDIS.cli("-n", "3", "set", "d2o:value:odd", stored);
         assertThat(errorOf("store.get('odd')")).startsWith("H2O::Store::FormatError: the entry is not in d2o's format");

@@ -1,7 +1,5 @@
 package d2o.server.quic;
 
-import java.util.Random;
-import java.nio.file.Files;
 import static d2o.testing.Protocol.H2;
 import static d2o.testing.Protocol.H3;
 import static d2o.testing.Protocol.HTTP1;
@@ -31,9 +29,11 @@ import java.net.DatagramSocket;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Random;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
