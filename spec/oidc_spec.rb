@@ -174,6 +174,21 @@ describe OIDC do
     _(forms.map { _1["refresh_token"] }).must_equal [nil, "refresh 1", "refresh 2"]
   end
 
+  it "spends each refresh token once for fragments, whose new cookies never reach the browser" do
+    log_in
+    fragment = ->(env) { app.call(env.merge("ESI_FRAGMENT" => "1")) }
+    fetch = H2O::Store.method(:fetch)
+    # As if a minute had passed in the store too.
+    forgetful = lambda do |key, ttl:, wait:, &block|
+      fetch.call(key, ttl:, wait:, &block).tap { H2O::Store.delete(key) if H2O::Store.ttl(key) < 60 }
+    end
+    H2O::Store.stub(:fetch, forgetful) do
+      [61, 100, 130].each { later(_1) { _(request(fragment, headers: cookie_header)).must_be :declined? } }
+      later(200) { _(visit("/")).must_be :declined? }
+    end
+    _(forms.map { _1["refresh_token"] }).must_equal [nil, "refresh 1", "refresh 2", "refresh 3"]
+  end
+
   it "leads a browser that is logged in from an old callback to the start page" do
     log_in("/page")
     _(come_back["location"]).must_equal "https://wiki.test/"

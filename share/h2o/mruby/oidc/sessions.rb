@@ -26,7 +26,7 @@ class OIDC
       return if session.nil? || H2O::Store.get(logout_key(session))
       return [session, []] if now < session["refresh_at"]
 
-      fresh = session["refresh_token"] && refresh(session, env)
+      fresh = latest(session, env)
       [fresh, @cookies.keep_session(env, fresh)] if fresh
     end
 
@@ -42,10 +42,24 @@ class OIDC
 
     private
 
+    # A cookie is several refreshes behind if only fragments have used it for a while.
+    def latest(session, env)
+      asked_at = now
+      loop do
+        session = session["refresh_token"] && refresh(session, env)
+        return session unless session && session["refresh_at"] < asked_at
+      end
+    end
+
+    # An included fragment cannot set a cookie, so its browser will go on bringing the old one.
+    def seconds_to_share(session, env)
+      env["ESI_FRAGMENT"] ? [session["ends_at"] - now, 1].max : SHARED_REFRESH_SECONDS
+    end
+
     # A provider may take the second use of a refresh token for theft, so parallel requests share one refresh.
     def refresh(session, env)
       key = "oidc refresh #{session["id"]} #{session["refresh_at"]}"
-      text = H2O::Store.fetch(key, ttl: SHARED_REFRESH_SECONDS, wait: REFRESH_WAIT_SECONDS) do
+      text = H2O::Store.fetch(key, ttl: seconds_to_share(session, env), wait: REFRESH_WAIT_SECONDS) do
         @cookies.encrypt_session(refreshed(session, env))
       rescue Provider::Refused => e
         env["rack.errors"].puts "OIDC: a session was not refreshed: #{e.message}"
