@@ -67,6 +67,11 @@ describe "the spec helper" do
     _(_ { after_teardown }.must_raise(Minitest::Assertion).message).must_equal "on purpose, in a task"
   end
 
+  it "shows how two long values differ" do
+    error = _ { _("same\nnew\n").must_equal "same\nold\n" }.must_raise Minitest::Assertion
+    _(error.message).must_include "\n-old\n+new\n"
+  end
+
   it "stubs H2O.next and H2O.reprocess" do
     stub_next echo("PATH_INFO")
     stub_reprocess echo("HTTP_HOST", "PATH_INFO")

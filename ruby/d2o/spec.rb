@@ -8,6 +8,10 @@ require "minitest/mock"
 require "minitest/spec"
 require "d2o/spec/helper"
 
+# Minitest would try the program on a file of its own, which is inside a jar.
+has_diff = ENV.fetch("PATH", "").split(File::PATH_SEPARATOR).any? { File.executable?(File.join(_1, "diff")) }
+Minitest::Assertions.diff = ("diff -u" if has_diff)
+
 module H2O
   # The Ruby half of `d2o spec`.
   module Spec
