@@ -1,8 +1,6 @@
 package d2o.protocol.http2;
 
 import static io.netty.handler.codec.http2.Http2Error.ENHANCE_YOUR_CALM;
-import static io.netty.handler.codec.http2.Http2Error.INTERNAL_ERROR;
-import static io.netty.handler.codec.http2.Http2Error.NO_ERROR;
 
 import d2o.core.Timeline;
 import d2o.http.Failure;
@@ -11,7 +9,6 @@ import d2o.http.Request;
 import d2o.http.Version;
 import d2o.loop.ConnectionMemory;
 import d2o.protocol.http2.framing.FramedConnection;
-import d2o.protocol.http2.framing.Priority;
 import d2o.protocol.http2.framing.Stream;
 import d2o.protocol.wire.ConnectionActivity;
 import d2o.protocol.wire.ConnectionWriter;
@@ -26,12 +23,9 @@ import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.WriteBufferWaterMark;
 import io.netty.handler.codec.ByteToMessageDecoder;
-import io.netty.handler.codec.http2.Http2Error;
 import io.netty.handler.codec.http2.Http2Exception;
 import io.netty.handler.codec.http2.Http2Settings;
-import java.io.IOException;
 import java.util.List;
-import java.util.Locale;
 
 /** An HTTP/2 connection: it gives each stream of a {@link FramedConnection} an {@link Http2Transport}. */
 public final class Http2Session extends ByteToMessageDecoder implements ProtocolSession, FramedConnection.Listener {
@@ -54,12 +48,12 @@ public final class Http2Session extends ByteToMessageDecoder implements Protocol
     private final int maxOpenExchanges;
     private final Http2Timeouts timeouts;
     private final Http2Shutdown shutdown;
+    private final Http2Errors errors;
 
     /** When the latest bytes were read. The requests among them share it. */
     private long readAt;
 
     private int openExchanges;
-    private boolean broken;
 
     private Http2Session(Channel channel, Peer peer) {
         this.channel = channel;
@@ -76,6 +70,7 @@ public final class Http2Session extends ByteToMessageDecoder implements Protocol
         this.maxOpenExchanges = 2 * frames.maxStreams() + ServerPush.MAX_OPEN;
         this.timeouts = new Http2Timeouts(this, peer);
         this.shutdown = new Http2Shutdown(this, peer);
+        this.errors = new Http2Errors(peer, frames, admission, shutdown);
     }
 
     public static Http2Session create(Channel channel, Peer peer) {
@@ -85,15 +80,15 @@ public final class Http2Session extends ByteToMessageDecoder implements Protocol
     /** Answers, as stream 1, the HTTP/1.1 request that asked for this protocol. It has no body. */
     public void serveUpgraded(Request asked, Http2Settings settings) {
         try {
-            serve(open(frames.openUpgraded(settings), overHttp2(asked), 0, Priority.DEFAULT));
+            serve(open(frames.openUpgraded(settings), overHttp2(asked), 0));
         } catch (Http2Exception e) {
-            fail(e);
+            errors.onClientError(e);
         }
     }
 
     @Override
     public void drain() {
-        if (!broken) shutdown.begin();
+        if (!errors.isBroken()) shutdown.begin();
     }
 
     @Override
@@ -121,16 +116,12 @@ public final class Http2Session extends ByteToMessageDecoder implements Protocol
     @Override
     protected void decode(ChannelHandlerContext context, ByteBuf bytes, List<Object> out) {
         try {
-            if (broken) bytes.skipBytes(bytes.readableBytes());
+            if (errors.isBroken()) bytes.skipBytes(bytes.readableBytes());
             else frames.read(context, bytes);
-        } catch (Http2Exception.StreamException e) {
-            onStreamError(e);
         } catch (Http2Exception e) {
-            fail(e);
+            errors.onClientError(e);
         } catch (RuntimeException e) {
-            peer.report(e);
-            // Without the exception's message, which is not for the client.
-            fail(INTERNAL_ERROR, "");
+            errors.onInternalError(e);
         }
     }
 
@@ -156,7 +147,7 @@ public final class Http2Session extends ByteToMessageDecoder implements Protocol
 
     @Override
     public void channelInactive(ChannelHandlerContext context) throws Exception {
-        if (markBroken() && !frames.hasSentGoAway()) peer.count("http2.read-closed");
+        errors.onChannelClosed();
         super.channelInactive(context);
         frames.close();
     }
@@ -178,12 +169,12 @@ public final class Http2Session extends ByteToMessageDecoder implements Protocol
         try {
             request = fields.request(head);
         } catch (Failure failure) {
-            open(stream, fields.unreadable(head), bodyLength, stream.priority()).refuse(failure);
+            open(stream, fields.unreadable(head), bodyLength).refuse(failure);
             // A few bytes can stand for such a head, and decoding it is work in vain.
-            if (head.isTooLarge()) onAbandoned();
+            if (head.isTooLarge()) errors.onAbandoned();
             return;
         }
-        Http2Transport transport = open(stream, request, bodyLength, stream.priority());
+        Http2Transport transport = open(stream, request, bodyLength);
         transport.exchange().timeline().mark(Timeline.Step.REQUEST_HEADERS, readAt);
         fields.hold(transport.exchange());
         serve(transport);
@@ -201,26 +192,24 @@ public final class Http2Session extends ByteToMessageDecoder implements Protocol
 
     @Override
     public void onWriteFailure(Throwable cause) {
-        if (!markBroken()) return;
-        if (cause instanceof IOException) peer.count("http2.write-closed");
-        peer.report(cause);
+        errors.onWriteFailure(cause);
         channel.close();
     }
 
     // Streams.
 
-    Http2Transport open(Stream stream, Request request, long bodyLength, Priority priority) {
-        Http2Transport transport = new Http2Transport(this, stream, request, bodyLength, priority);
+    Http2Transport open(Stream stream, Request request, long bodyLength) {
+        Http2Transport transport = new Http2Transport(this, stream, request, bodyLength);
         stream.setListener(transport);
         // A stream can close while its response is still unwritten, so the limit on streams alone is no bound.
-        if (++openExchanges > maxOpenExchanges) fail(ENHANCE_YOUR_CALM, "too many responses are unread");
+        if (++openExchanges > maxOpenExchanges) errors.fail(ENHANCE_YOUR_CALM, "too many responses are unread");
         activity.markActive();
         timeouts.onBusy();
         return transport;
     }
 
     private void serve(Http2Transport transport) {
-        if (broken) return;
+        if (errors.isBroken()) return;
         Failure refusal = rules.refusal(transport.exchange().originalRequest());
         if (refusal == null) admission.admit(transport);
         else transport.refuse(refusal);
@@ -234,24 +223,14 @@ public final class Http2Session extends ByteToMessageDecoder implements Protocol
                 .toList();
     }
 
-    void reset(Stream stream, Http2Error error) {
-        if (stream.isClosed()) return;
-        if (error != NO_ERROR) count(error);
-        frames.reset(stream, error);
-    }
-
     void onExchangeEnd(Http2Transport transport, boolean finished) {
         openExchanges--;
         if (!transport.isPush()) admission.leave(transport, finished);
         checkIdle();
     }
 
-    void onAbandoned() {
-        if (!broken && !admission.noteAbandoned()) fail(ENHANCE_YOUR_CALM, "too many requests were abandoned");
-    }
-
     void checkIdle() {
-        if (broken || !isIdle()) return;
+        if (errors.isBroken() || !isIdle()) return;
         activity.markIdle();
         timeouts.onIdle();
         shutdown.closeIfDone();
@@ -261,49 +240,14 @@ public final class Http2Session extends ByteToMessageDecoder implements Protocol
         return openExchanges == 0 && frames.streams().isEmpty();
     }
 
-    // Errors.
-
-    /** Provoking a reset abandons a stream just as sending one does. */
-    private void onStreamError(Http2Exception.StreamException error) {
-        count(error.error());
-        Stream stream = frames.streams().get(error.streamId());
-        if (stream != null && stream.listener() instanceof Http2Transport transport) transport.abandon();
-        try {
-            frames.refuse(error);
-            onAbandoned();
-        } catch (Http2Exception e) {
-            fail(e);
-        }
-    }
-
-    private void fail(Http2Exception error) {
-        fail(error.error(), String.valueOf(error.getMessage()));
-    }
-
-    private void fail(Http2Error error, String reason) {
-        if (!markBroken()) return;
-        count(error);
-        shutdown.abort(error, reason);
-    }
-
-    /** From now on nothing is read, and no request starts. False if that was so already. */
-    private boolean markBroken() {
-        if (broken) return false;
-        broken = true;
-        admission.close();
-        return true;
-    }
-
-    private void count(Http2Error error) {
-        String name =
-                error.name().toLowerCase(Locale.ROOT).replace("_error", "").replace('_', '-');
-        peer.count("http2-errors." + name);
-    }
-
     // The session's parts.
 
     FramedConnection frames() {
         return frames;
+    }
+
+    Http2Errors errors() {
+        return errors;
     }
 
     Channel channel() {

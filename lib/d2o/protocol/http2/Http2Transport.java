@@ -52,10 +52,10 @@ final class Http2Transport implements Transport, Stream.Listener {
     private boolean ended;
 
     /** @param bodyLength 0 if the client's side of the stream is closed */
-    Http2Transport(Http2Session session, Stream stream, Request request, long bodyLength, Priority priority) {
+    Http2Transport(Http2Session session, Stream stream, Request request, long bodyLength) {
         this.session = session;
         this.stream = stream;
-        this.receivedPriority = priority;
+        this.receivedPriority = stream.priority();
         this.body = bodyLength == 0 ? null : new Http2RequestBody(session, this, bodyLength);
         this.awaitsContinue = body != null && RequestRules.expectsContinue(request.headers());
         this.exchange = session.peer().newExchange(this, body == null ? request : request.withBody(body.pipe()));
@@ -164,7 +164,7 @@ final class Http2Transport implements Transport, Stream.Listener {
     public void onClosed() {
         boolean abandoned = abandon();
         if (isPush()) session.pushes().onStreamClosed(this);
-        else if (abandoned) session.onAbandoned();
+        else if (abandoned) session.errors().onAbandoned();
         session.checkIdle();
     }
 
@@ -189,7 +189,7 @@ final class Http2Transport implements Transport, Stream.Listener {
 
     void reset(Http2Error error, Throwable cause) {
         end(cause);
-        session.reset(stream, error);
+        session.errors().reset(stream, error);
     }
 
     // For the exchange.

@@ -110,10 +110,10 @@ final class ServerPush {
 
     private void promise(Http2Transport parent, Request request, boolean critical) {
         Stream stream = session.frames().promise(parent.stream(), request);
-        Priority afterParent = new Priority(parent.stream().id(), Http2CodecUtil.DEFAULT_PRIORITY_WEIGHT, false);
-        Http2Transport push = session.open(stream, Http2Session.overHttp2(request), 0, afterParent);
+        short weight = Http2CodecUtil.DEFAULT_PRIORITY_WEIGHT;
+        session.frames().prioritize(stream, new Priority(parent.stream().id(), weight, false));
+        Http2Transport push = session.open(stream, Http2Session.overHttp2(request), 0);
         if (critical) session.ordering().putFirst(push);
-        else session.frames().prioritize(stream, afterParent);
         if (critical || RenderBlockingOrder.looksBlocking(push.exchange())) parent.waitForPush(push);
         open.add(push);
         unanswered.add(push);

@@ -69,7 +69,7 @@ final class HpackTable {
         if (size > capacity * 3 / 4) return false;
         int hash = hash(name, value);
         if (bytes + size > capacity && isFirstSight(hash)) return false;
-        Entry entry = new Entry(name, value, hash, size, added++, buckets[bucket(hash)]);
+        Entry entry = new Entry(compact(name), compact(value), hash, size, added++, buckets[bucket(hash)]);
         buckets[bucket(hash)] = entry;
         newestFirst.addFirst(entry);
         bytes += size;
@@ -102,6 +102,13 @@ final class HpackTable {
         for (Entry entry = buckets[bucket]; entry != null && entry.next != null; entry = entry.next) beforeLast = entry;
         if (beforeLast == null) buckets[bucket] = null;
         else beforeLast.next = null;
+    }
+
+    /** A part of a larger array would keep all of that in memory. */
+    private static CharSequence compact(CharSequence text) {
+        return text instanceof AsciiString part && !part.isEntireArrayUsed()
+                ? new AsciiString(part.toByteArray(), false)
+                : text;
     }
 
     private static int hash(CharSequence name, CharSequence value) {
