@@ -127,7 +127,7 @@ module H2O
         @env[UNPREFIXED.include?(key) ? key : "HTTP_#{key}"].to_s
       end
 
-      def user_agent = header("user-agent")
+      def user_agent = @env["HTTP_USER_AGENT"].to_s
 
       def variable(name) = @env[name.to_s].to_s
 
