@@ -1,7 +1,10 @@
 package bench;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
+import bench.client.Echoes;
+import bench.client.Requests;
 import d2o.testing.Nginx;
 import d2o.testing.Programs;
 import java.io.ByteArrayOutputStream;
@@ -23,6 +26,18 @@ class BenchTest {
             String origin = load.protocol().isHttp2() ? "http://127.0.0.1:" + h2cPort : nginx.url("");
             assertThat(load.run(origin + "/good", 1)).isPositive();
             assertThat(load.run(origin + "/bad", 1)).isZero();
+        }
+    }
+
+    @Test
+    void takesNoWrongAnswerForWork() {
+        try (var nginx = Nginx.start("location /good { return 200 tea; } location /bad { return 500 tea; }")) {
+            var good = new Requests(nginx.url("/good"), "tea");
+            good.check();
+            assertThatIllegalStateException().isThrownBy(good.accepting("gzip")::check);
+            assertThatIllegalStateException().isThrownBy(new Requests(nginx.url("/good"), "coffee")::check);
+            assertThatIllegalStateException().isThrownBy(() -> new Requests(nginx.url("/bad"), "tea").repeat(1));
+            assertThatIllegalStateException().isThrownBy(new Echoes(nginx.url("/good"), 20)::check);
         }
     }
 

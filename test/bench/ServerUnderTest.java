@@ -60,9 +60,9 @@ public final class ServerUnderTest implements AutoCloseable {
     public void warmUp(Load load, String path, int maxSeconds, String... options) {
         int step = Math.min(3, maxSeconds);
         for (int spent = 0; spent < maxSeconds; spent += step) {
-            Duration before = ProcessStatus.compilerTime(program.pid());
+            Duration before = compilerTime();
             load.run(url(path), step, options);
-            if (ProcessStatus.compilerTime(program.pid()).minus(before).toMillis() < 30L * step) return;
+            if (compilerTime().minus(before).toMillis() < 30L * step) return;
         }
     }
 
@@ -70,9 +70,9 @@ public final class ServerUnderTest implements AutoCloseable {
     public void rest(int maxSeconds) throws InterruptedException {
         int idle = 0;
         for (int spent = 0; spent < maxSeconds && idle < SECONDS_TO_TRIM; spent++) {
-            Duration before = ProcessStatus.compilerTime(program.pid());
+            Duration before = compilerTime();
             Thread.sleep(Duration.ofSeconds(1));
-            idle = ProcessStatus.compilerTime(program.pid()).minus(before).toMillis() < 100 ? idle + 1 : 0;
+            idle = compilerTime().minus(before).toMillis() < 100 ? idle + 1 : 0;
         }
     }
 
@@ -127,6 +127,10 @@ public final class ServerUnderTest implements AutoCloseable {
         var command = new ProcessBuilder(System.getProperty("java.home") + "/bin/jcmd", "" + program.pid());
         command.command().addAll(List.of(words));
         return Programs.run(command).orFail();
+    }
+
+    Duration compilerTime() {
+        return ProcessStatus.compilerTime(program.pid());
     }
 
     /** With that of its children, in one of which Varnish does its work. */

@@ -92,6 +92,24 @@ public final class Testbed {
                         "nghttpd", "--no-tls", "-a", "127.0.0.1", "-n", "" + workers, "-d", "" + root, "" + port));
     }
 
+    /** ngtcp2's example server, which has HTTP/3 alone. */
+    public ServerUnderTest ngtcp2(Path root, Path key, Path certificate) {
+        return new ServerUnderTest(
+                "ngtcp2",
+                port -> onCores(
+                        1,
+                        List.of(
+                                "/usr/sbin/gtlsserver",
+                                "-q",
+                                "-d",
+                                "" + root,
+                                "127.0.0.1",
+                                "" + port,
+                                "" + key,
+                                "" + certificate)),
+                "Using document root");
+    }
+
     /** One process with Puma's default threads, which is all that one core can use. */
     public ServerUnderTest puma(Path rackup) {
         return new ServerUnderTest(
