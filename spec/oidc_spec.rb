@@ -139,6 +139,16 @@ describe OIDC do
     end
   end
 
+  it "finds its cookie among others, and never repeats a name that it would not have made" do
+    log_in
+    name, value = jar.first
+    cookies = "a=\xFF; flag;x#{name}=1;#{name}=#{value}; #{name}=; b==".b
+    _(request(app, "https://wiki.test/", headers: { "cookie" => cookies }).status).must_equal 399
+
+    jar.replace((1..5).to_h { ["#{name.chop}login-#{_1} Domain", "x"] })
+    _(visit("/")["set-cookie"]).wont_include "Domain"
+  end
+
   it "keeps a large session in several cookies" do
     user_info[:groups] = Array.new(150) { "group-#{_1}-#{"x" * 20}" }
     _(log_in["set-cookie"].lines.map(&:size).max).must_be :<, 4096

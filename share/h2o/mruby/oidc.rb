@@ -33,9 +33,9 @@ class OIDC
     options = H2O::Options.with_defaults(options, DEFAULTS)
     @policy = policy or raise ArgumentError, "OIDC.new needs a block that decides who may enter: { |claims| ... }"
     @provider = Provider.new(options)
-    @cookies = Cookies.new(options)
+    env_keys = H2O::Identity.env_keys(options[:headers])
+    @cookies = Cookies.new(options) { H2O::Identity.new(_1, env_keys) }
     @sessions = Sessions.new(@provider, @cookies, H2O::Options.seconds(:max_age, options[:max_age]))
-    @env_keys = H2O::Identity.env_keys(options[:headers])
     @origin, @callback_path = options[:redirect_uri].match(%r{\A(\w+://[^/?]+)([^?]*)}).captures
     @logout_path = options[:logout_path] || @callback_path.sub(%r{[^/]*\z}, "logout")
     return if @callback_path.size > 1 && @logout_path.to_s.start_with?("/") && @logout_path != @callback_path
@@ -59,7 +59,7 @@ class OIDC
     return start_login(env) unless session
     return text(503, "Your login cannot be confirmed now. Please try again", cookies) if session["stale"]
 
-    admit(env, H2O::Identity.new(session["claims"], @env_keys), cookies)
+    admit(env, session[:identity], cookies)
   end
 
   def admit(env, identity, cookies)

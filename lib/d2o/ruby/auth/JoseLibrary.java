@@ -40,18 +40,12 @@ public final class JoseLibrary {
     /** Each factory takes an algorithm or nil, and raises {@code ArgumentError} with what is wrong with the key. */
     @SuppressWarnings("serial")
     public static final class RubyKeySet extends RubyObject {
-        /** What is made of a token takes a few times its size. */
-        private static final int REMEMBERED_TOKEN_BYTES = 2 * 1024 * 1024;
-
         private interface Reader {
             KeySet read(@Nullable String algorithm) throws JoseException;
         }
 
         private final KeySet keys;
-        private final Cache<String, IRubyObject> verified = Caffeine.newBuilder()
-                .maximumWeight(REMEMBERED_TOKEN_BYTES)
-                .<String, IRubyObject>weigher((token, _) -> token.length())
-                .build();
+        private final RememberedTokens verified = new RememberedTokens(this::payloadOf);
 
         private RubyKeySet(ThreadContext context, IRubyObject type, IRubyObject algorithm, Reader reader) {
             super(context.runtime, (RubyClass) type);
@@ -94,14 +88,7 @@ public final class JoseLibrary {
          */
         @JRubyMethod
         public IRubyObject verify(ThreadContext context, IRubyObject token, Block reader) {
-            String text = RubyStrings.octets(token);
-            IRubyObject known = verified.getIfPresent(text);
-            if (known != null) return known;
-            byte[] payload = payloadOf(text);
-            if (payload == null) return context.nil;
-            IRubyObject value = reader.yield(context, RubyStrings.text(context.runtime, payload));
-            verified.put(text, value);
-            return value;
+            return verified.read(context, token, reader);
         }
 
         private byte @Nullable [] payloadOf(String token) {
@@ -117,10 +104,12 @@ public final class JoseLibrary {
     @SuppressWarnings("serial")
     public static final class RubyEncryptor extends RubyObject {
         private final CookieEncryptor encryptor;
+        private final RememberedTokens decrypted;
 
         private RubyEncryptor(RubyClass type, CookieEncryptor encryptor) {
             super(type.getRuntime(), type);
             this.encryptor = encryptor;
+            this.decrypted = new RememberedTokens(encryptor::decrypt);
         }
 
         @JRubyMethod(meta = true)
@@ -138,11 +127,10 @@ public final class JoseLibrary {
                     context.runtime, encryptor.encrypt(plain.asString().getBytes()));
         }
 
-        /** Nil for anything that {@code encrypt} has not made. */
+        /** What the block makes of the plain text, which is remembered; nil for anything that {@code encrypt} has not made. */
         @JRubyMethod
-        public IRubyObject decrypt(ThreadContext context, IRubyObject text) {
-            byte[] plain = encryptor.decrypt(RubyStrings.octets(text));
-            return plain == null ? context.nil : RubyStrings.text(context.runtime, plain);
+        public IRubyObject decrypt(ThreadContext context, IRubyObject text, Block reader) {
+            return decrypted.read(context, text, reader);
         }
     }
 }
