@@ -9,7 +9,7 @@ describe RateLimit do
 
   def with_store_down(&block)
     down = ->(*) { raise H2O::Store::Unavailable, "down" }
-    H2O::Store.stub(:incr, down) { H2O::Store.stub(:prolong, down) { block.call } }
+    H2O::Store.stub(:incr_with_ttl, down) { H2O::Store.stub(:prolong, down) { block.call } }
   end
 
   def quota(response) = [response.status, *%w[limit remaining].map { response["ratelimit-#{_1}"] }]

@@ -44,7 +44,10 @@ module H2O
       def delete(key) = Native::Store.delete(key)
 
       # Adds to a counter that starts at 0, and returns the sum. The time to live runs from the counter's first use.
-      def incr(key, options = NO_OPTIONS)
+      def incr(key, options = NO_OPTIONS) = incr_with_ttl(key, options).first
+
+      # As incr, but returns the sum and what ttl would. On Redis that saves a round trip.
+      def incr_with_ttl(key, options = NO_OPTIONS)
         options = Options.with_defaults(options, COUNTING)
         Native::Store.incr(key, Options.integer(:by, options[:by], INT64), ttl_in(options))
       end

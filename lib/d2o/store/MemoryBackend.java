@@ -89,19 +89,19 @@ final class MemoryBackend implements StoreBackend {
     }
 
     @Override
-    public CompletableFuture<OptionalLong> increment(StoreCaller caller, String key, long by, @Nullable Duration ttl) {
+    public CompletableFuture<Optional<Count>> increment(StoreCaller caller, String key, long by, @Nullable Duration ttl) {
         while (true) {
             StoreEntry old = cache.getIfPresent(key);
             long sum;
             try {
                 sum = Math.addExact(old == null ? 0 : Long.parseLong(old.value), by);
             } catch (NumberFormatException | ArithmeticException _) {
-                return completedFuture(OptionalLong.empty());
+                return completedFuture(Optional.empty());
             }
             StoreEntry next =
                     new StoreEntry(key, Long.toString(sum), old == null ? expiry(ttl) : old.expiresAt, Kind.PINNED);
             if ((old == null || old.kind != Kind.PINNED) && !hasRoomFor(next)) return full();
-            if (replace(old, next)) return completedFuture(OptionalLong.of(sum));
+            if (replace(old, next)) return completedFuture(Optional.of(new Count(sum, timeLeftOf(next))));
         }
     }
 
@@ -122,8 +122,7 @@ final class MemoryBackend implements StoreBackend {
     @Override
     public CompletableFuture<Optional<Duration>> timeLeft(StoreCaller caller, String key) {
         StoreEntry entry = cache.getIfPresent(key);
-        if (entry == null || entry.expiresAt == NEVER) return completedFuture(Optional.empty());
-        return completedFuture(Optional.of(Duration.ofNanos(Math.max(0, entry.expiresAt - now()))));
+        return completedFuture(Optional.ofNullable(entry).map(this::timeLeftOf));
     }
 
     @Override
@@ -202,6 +201,10 @@ final class MemoryBackend implements StoreBackend {
 
     private EvictionOrder orderOf(StoreEntry entry) {
         return entry.kind == Kind.FETCHED ? fetched : set;
+    }
+
+    private @Nullable Duration timeLeftOf(StoreEntry entry) {
+        return entry.expiresAt == NEVER ? null : Duration.ofNanos(Math.max(0, entry.expiresAt - now()));
     }
 
     private long expiry(@Nullable Duration ttl) {

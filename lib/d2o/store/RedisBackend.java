@@ -28,7 +28,7 @@ final class RedisBackend implements StoreBackend {
     private static final String INCREMENT = """
             if ARGV[2] ~= '0' then redis.call('SET', KEYS[1], '0', 'NX', 'PX', ARGV[2]) end
             redis.call('INCRBY', KEYS[1], ARGV[1])
-            return redis.call('GET', KEYS[1])""";
+            return {redis.call('GET', KEYS[1]), redis.call('PTTL', KEYS[1])}""";
 
     /** The entry holds its end in microseconds by Redis's clock, as its time to live is too coarse for high rates. */
     private static final String PROLONG = """
@@ -97,9 +97,9 @@ final class RedisBackend implements StoreBackend {
     }
 
     @Override
-    public CompletableFuture<OptionalLong> increment(StoreCaller caller, String key, long by, @Nullable Duration ttl) {
+    public CompletableFuture<Optional<Count>> increment(StoreCaller caller, String key, long by, @Nullable Duration ttl) {
         List<String> command = List.of("EVAL", INCREMENT, "1", values + key, Long.toString(by), scriptTtl(ttl));
-        return run(caller, this::sum, List.of(command));
+        return run(caller, this::count, List.of(command));
     }
 
     @Override
@@ -112,12 +112,7 @@ final class RedisBackend implements StoreBackend {
 
     @Override
     public CompletableFuture<Optional<Duration>> timeLeft(StoreCaller caller, String key) {
-        return call(
-                caller,
-                reply -> reply instanceof RedisReply.Int(long left) && left >= 0
-                        ? Optional.of(Duration.ofMillis(left))
-                        : Optional.empty(),
-                List.of("PTTL", values + key));
+        return call(caller, reply -> Optional.ofNullable(timeLeftIn(reply)), List.of("PTTL", values + key));
     }
 
     @Override
@@ -153,16 +148,25 @@ final class RedisBackend implements StoreBackend {
         return reply.equals(new RedisReply.Int(1));
     }
 
-    private OptionalLong sum(RedisReply reply) {
+    private Optional<Count> count(RedisReply reply) {
         if (reply instanceof RedisReply.ErrorReply(String why)
                 && (why.contains("not an integer") || why.contains("overflow"))) {
-            return OptionalLong.empty();
+            return Optional.empty();
         }
-        try {
-            return OptionalLong.of(Long.parseLong(accepted(reply) instanceof RedisReply.Text(String sum) ? sum : ""));
-        } catch (NumberFormatException _) {
-            throw StoreFailure.unavailable(options + ": its answer to an increment is not a number");
+        if (accepted(reply) instanceof RedisReply.Array(List<RedisReply> pair)
+                && pair.size() == 2
+                && pair.getFirst() instanceof RedisReply.Text(String sum)) {
+            try {
+                return Optional.of(new Count(Long.parseLong(sum), timeLeftIn(pair.getLast())));
+            } catch (NumberFormatException _) {
+                // As any other wrong answer.
+            }
         }
+        throw StoreFailure.unavailable(options + ": its answer to an increment is not a number");
+    }
+
+    private static @Nullable Duration timeLeftIn(RedisReply pttl) {
+        return pttl instanceof RedisReply.Int(long left) && left >= 0 ? Duration.ofMillis(left) : null;
     }
 
     private Prolongation prolongation(RedisReply reply) {

@@ -14,6 +14,9 @@ public interface StoreBackend {
     /** @param timeLeft afterwards, whether or not it was done */
     record Prolongation(boolean done, Duration timeLeft) {}
 
+    /** @param timeLeft null if the counter does not expire */
+    record Count(long sum, @Nullable Duration timeLeft) {}
+
     CompletableFuture<Optional<String>> get(StoreCaller caller, String key);
 
     CompletableFuture<?> set(StoreCaller caller, String key, String value, @Nullable Duration ttl);
@@ -25,11 +28,11 @@ public interface StoreBackend {
     CompletableFuture<Boolean> delete(StoreCaller caller, String key);
 
     /**
-     * Gives the sum; nothing if the entry is no 64-bit integer, or the sum would be none.
+     * Gives nothing if the entry is no 64-bit integer, or the sum would be none.
      *
      * @param ttl applies only if this creates the entry
      */
-    CompletableFuture<OptionalLong> increment(StoreCaller caller, String key, long by, @Nullable Duration ttl);
+    CompletableFuture<Optional<Count>> increment(StoreCaller caller, String key, long by, @Nullable Duration ttl);
 
     /** Adds to the time that an entry has left, unless it would then have more than {@code max}. None has no time. */
     CompletableFuture<Prolongation> prolong(StoreCaller caller, String key, Duration by, Duration max);

@@ -70,9 +70,8 @@ class RateLimit
 
   # The period starts at the client's first request.
   def count_in_period(store, counter, limit)
-    count = store.incr(counter, ttl: @period)
-    left = count > 1 && (@headers || count > limit) ? store.ttl(counter).to_f : @period
-    Quota.new(limit, [limit - count, 0].max, left, (left if count > limit))
+    count, left = store.incr_with_ttl(counter, ttl: @period)
+    Quota.new(limit, [limit - count, 0].max, left.to_f, (left.to_f if count > limit))
   end
 
   # A token bucket, which is kept as the time that it needs to fill again. A refused request takes nothing.

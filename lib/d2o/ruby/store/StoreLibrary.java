@@ -82,12 +82,14 @@ public final class StoreLibrary {
         });
     }
 
+    /** Returns the sum, and the seconds left. */
     @JRubyMethod(meta = true)
     public static IRubyObject incr(
             ThreadContext context, IRubyObject self, IRubyObject key, IRubyObject by, IRubyObject ttl) {
         return on(context, key, (store, caller, name) -> {
-            OptionalLong sum = caller.await(store.backend().increment(caller, name, toLong(context, by), seconds(ttl)));
-            if (sum.isPresent()) return asFixnum(context, sum.getAsLong());
+            var count = caller.await(store.backend().increment(caller, name, toLong(context, by), seconds(ttl)))
+                    .orElse(null);
+            if (count != null) return newArray(context, asFixnum(context, count.sum()), inSeconds(context, count.timeLeft()));
             IRubyObject found = read(caller, store, name);
             if (found instanceof RubyInteger) throw rangeError(context, "a counter must fit into 64 bits");
             throw typeError(
@@ -104,15 +106,14 @@ public final class StoreLibrary {
             return newArray(
                     context,
                     asBoolean(context, outcome.done()),
-                    asFloat(context, outcome.timeLeft().toNanos() / 1e9));
+                    inSeconds(context, outcome.timeLeft()));
         });
     }
 
     @JRubyMethod(meta = true)
     public static IRubyObject ttl(ThreadContext context, IRubyObject self, IRubyObject key) {
         return on(context, key, (store, caller, name) -> {
-            Duration left = caller.await(store.backend().timeLeft(caller, name)).orElse(null);
-            return left == null ? context.nil : asFloat(context, left.toNanos() / 1e9);
+            return inSeconds(context, caller.await(store.backend().timeLeft(caller, name)).orElse(null));
         });
     }
 
@@ -161,6 +162,10 @@ public final class StoreLibrary {
 
     private static String write(ThreadContext context, Store store, IRubyObject value) {
         return ValueWriter.write(context, value, store.maxValueBytes());
+    }
+
+    private static IRubyObject inSeconds(ThreadContext context, @Nullable Duration time) {
+        return time == null ? context.nil : asFloat(context, time.toNanos() / 1e9);
     }
 
     private static @Nullable Duration seconds(IRubyObject value) {

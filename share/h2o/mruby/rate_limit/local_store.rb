@@ -14,9 +14,7 @@ class RateLimit
       @lock = Mutex.new # Under rack.app, requests run side by side.
     end
 
-    def incr(key, ttl:) = with_entry(key, ttl) { |entry, _| entry.requests += 1 }
-
-    def ttl(key) = with_entry(key, 0) { |_, left| left }
+    def incr_with_ttl(key, ttl:) = with_entry(key, ttl) { |entry, left| [entry.requests += 1, [left, ttl].min] }
 
     def prolong(key, by:, max:)
       with_entry(key, 0) do |entry, left|

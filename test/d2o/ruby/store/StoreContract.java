@@ -94,6 +94,9 @@ abstract class StoreContract {
         assertThat(eval("[store.incr('n', ttl: 1000), store.incr('n', by: -5, ttl: 9000), store.get('n'),"
                         + " store.ttl('n').between?(500, 1000)]"))
                 .isEqualTo("[1, -4, -4, true]");
+        assertThat(eval("sum, left = store.incr_with_ttl('n', ttl: 9000); [sum, left.between?(500, 1000),"
+                        + " store.incr_with_ttl('lasting', by: 2)]"))
+                .isEqualTo("[-3, true, [2, nil]]");
         assertThat(eval("store.set('n', 2**63 - 2); store.incr('n')")).isEqualTo("9223372036854775807");
     }
 
