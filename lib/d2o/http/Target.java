@@ -1,11 +1,13 @@
 package d2o.http;
 
 import java.util.HexFormat;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** A request's path and query, both as sent and normalised. Each char is one byte. */
 public final class Target {
     private static final String UNESCAPED = "-._~!$&'()*+,;=:@/";
+    private static final Pattern SLASHES = Pattern.compile("//+");
     private static final HexFormat HEX = HexFormat.of().withUpperCase();
 
     private final String raw;
@@ -39,6 +41,11 @@ public final class Target {
             else escaped.append('%').append(HEX.toHexDigits((byte) c));
         }
         return escaped.toString();
+    }
+
+    /** Makes one slash of each run of them. */
+    public static String mergeSlashes(String path) {
+        return path.contains("//") ? SLASHES.matcher(path).replaceAll("/") : path;
     }
 
     /** Puts {@code rest} after {@code base}, with one slash at the joint. */

@@ -10,7 +10,6 @@ import d2o.store.StoreEntry.Kind;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -89,7 +88,8 @@ final class MemoryBackend implements StoreBackend {
     }
 
     @Override
-    public CompletableFuture<Optional<Count>> increment(StoreCaller caller, String key, long by, @Nullable Duration ttl) {
+    public CompletableFuture<Optional<Count>> increment(
+            StoreCaller caller, String key, long by, @Nullable Duration ttl) {
         while (true) {
             StoreEntry old = cache.getIfPresent(key);
             long sum;

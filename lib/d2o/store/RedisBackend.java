@@ -13,7 +13,6 @@ import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
@@ -97,7 +96,8 @@ final class RedisBackend implements StoreBackend {
     }
 
     @Override
-    public CompletableFuture<Optional<Count>> increment(StoreCaller caller, String key, long by, @Nullable Duration ttl) {
+    public CompletableFuture<Optional<Count>> increment(
+            StoreCaller caller, String key, long by, @Nullable Duration ttl) {
         List<String> command = List.of("EVAL", INCREMENT, "1", values + key, Long.toString(by), scriptTtl(ttl));
         return run(caller, this::count, List.of(command));
     }

@@ -2,8 +2,6 @@ package d2o.ruby.auth;
 
 import static org.jruby.api.Error.argumentError;
 
-import com.github.benmanes.caffeine.cache.Cache;
-import com.github.benmanes.caffeine.cache.Caffeine;
 import d2o.auth.CookieEncryptor;
 import d2o.auth.KeySet;
 import d2o.auth.VerificationKey;

@@ -90,7 +90,8 @@ public final class RackBridge {
         String path = RubyStrings.octets(raw);
         if (path.isEmpty()) return RubyStrings.text(context.runtime, path);
         return RubyStrings.text(
-                context.runtime, Target.of(path.replace("?", "%3F")).path().replaceAll("//+", "/"));
+                context.runtime,
+                Target.mergeSlashes(Target.of(path.replace("?", "%3F")).path()));
     }
 
     /** The length of a chunked upload is known only at its end, so it is found out when a script asks. */

@@ -18,7 +18,6 @@ import d2o.store.SingleFlight;
 import d2o.store.Store;
 import d2o.store.StoreFailure;
 import java.time.Duration;
-import java.util.OptionalLong;
 import org.jruby.Ruby;
 import org.jruby.RubyFixnum;
 import org.jruby.RubyInteger;
@@ -89,7 +88,8 @@ public final class StoreLibrary {
         return on(context, key, (store, caller, name) -> {
             var count = caller.await(store.backend().increment(caller, name, toLong(context, by), seconds(ttl)))
                     .orElse(null);
-            if (count != null) return newArray(context, asFixnum(context, count.sum()), inSeconds(context, count.timeLeft()));
+            if (count != null)
+                return newArray(context, asFixnum(context, count.sum()), inSeconds(context, count.timeLeft()));
             IRubyObject found = read(caller, store, name);
             if (found instanceof RubyInteger) throw rangeError(context, "a counter must fit into 64 bits");
             throw typeError(
@@ -103,17 +103,16 @@ public final class StoreLibrary {
         return on(context, key, (store, caller, name) -> {
             var outcome = caller.await(
                     store.backend().prolong(caller, name, requireNonNull(seconds(by)), requireNonNull(seconds(max))));
-            return newArray(
-                    context,
-                    asBoolean(context, outcome.done()),
-                    inSeconds(context, outcome.timeLeft()));
+            return newArray(context, asBoolean(context, outcome.done()), inSeconds(context, outcome.timeLeft()));
         });
     }
 
     @JRubyMethod(meta = true)
     public static IRubyObject ttl(ThreadContext context, IRubyObject self, IRubyObject key) {
         return on(context, key, (store, caller, name) -> {
-            return inSeconds(context, caller.await(store.backend().timeLeft(caller, name)).orElse(null));
+            return inSeconds(
+                    context,
+                    caller.await(store.backend().timeLeft(caller, name)).orElse(null));
         });
     }
 

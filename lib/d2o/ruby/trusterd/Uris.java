@@ -17,7 +17,7 @@ final class Uris {
         String path = decode(target.rawPath());
         if (!path.startsWith("/") || path.indexOf('\\') >= 0 || path.indexOf(0) >= 0) return null;
         if (path.contains("/.") && DOT_SEGMENT.matcher(path).find()) return null;
-        return path.contains("//") ? path.replaceAll("//+", "/") : path;
+        return Target.mergeSlashes(path);
     }
 
     static String decode(String text) {
