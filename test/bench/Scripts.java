@@ -12,7 +12,9 @@ public enum Scripts {
     SHOP("/", "/products/#", "/shelves/tea", "/api/products/#", "/api/cart", "/shelves/pots"),
     SEARCH("/?region=north,east&order=height", "/?q=station+#", "/?above=#00&page=2", "/?region=south%2Cwest&page=#"),
     WIKI("/pages/tea#"),
-    RULES("/Articles/#?b=2&utm_source=news&a=#", "/");
+    RULES("/Articles/#?b=2&utm_source=news&a=#", "/"),
+    FEED("/atom/garden", "/atom/travel?page=#", "/map/kitchen"),
+    QUOTE("/?from=#&to=5&grams=#50", "/?grams=1200&to=#&from=2");
 
     private final List<String> targets;
 
