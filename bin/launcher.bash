@@ -147,6 +147,8 @@ choose_flags() {
   if [[ -f $cache ]]; then
     # A JVM that rejects the cache runs without it, but would say so on standard output.
     jvm_flags+=("-XX:AOTCache=$cache" '-Xlog:aot*=off,cds*=off')
+    # The profiles of the training run would mislead the optimiser, and cost scripts a few percent for good.
+    jvm_flags+=(-XX:+UnlockDiagnosticVMOptions -XX:-AOTReplayTraining)
   elif [[ -w ${cache%/*} && ! -e $cache.failed ]]; then
     ("$home/bin/aot-cache" --beside "$$" "$classpath" </dev/null &>/dev/null &)
   fi
