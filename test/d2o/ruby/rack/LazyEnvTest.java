@@ -1,4 +1,4 @@
-package d2o.ruby;
+package d2o.ruby.rack;
 
 import static d2o.testing.Protocol.HTTP1;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -53,7 +53,7 @@ public class LazyEnvTest {
                 lambda do |env|
                   env["PATH_INFO"]
                   env["own"] = env.key?("HTTP_ACCEPT")
-                  [200, {}, [Java::D2oRuby::LazyEnvTest.keysMadeIn(env)]]
+                  [200, {}, [Java::D2oRubyRack::LazyEnvTest.keysMadeIn(env)]]
                 end
             /threads:
               mruby.handler: |
