@@ -25,6 +25,11 @@ public record Example(String yaml) {
         return new Example(yaml.replace(text, replacement.toString()));
     }
 
+    /** In place of the certificate and the key that the examples name. */
+    public Example withCertificates(Certificates files) {
+        return replacing("./fullchain.pem", files.certificate()).replacing("./privkey.pem", files.key());
+    }
+
     /** Runs it on one event loop, with a free port wherever it says 8080. */
     public TestServer start() {
         String threads = yaml.contains("num-threads:") ? "" : "\nnum-threads: 1\n";

@@ -93,10 +93,7 @@ class ExamplesTest {
     @Test
     void tls() {
         var files = Certificates.localhost();
-        try (var server = Example.named("tls")
-                .replacing("./fullchain.pem", files.certificate())
-                .replacing("./privkey.pem", files.key())
-                .start()) {
+        try (var server = Example.named("tls").withCertificates(files).start()) {
             String url = "https://127.0.0.1:" + server.port();
             assertThat(Programs.run("curl", "-sS", "--cacert", files.ca().toString(), url)
                             .orFail())

@@ -266,10 +266,7 @@ class QuicTest {
     @Test
     void theExampleLeadsAClientFromTcpToQuic() {
         var files = Certificates.localhost();
-        try (var server = Example.named("http3")
-                .replacing("./fullchain.pem", files.certificate())
-                .replacing("./privkey.pem", files.key())
-                .start()) {
+        try (var server = Example.named("http3").withCertificates(files).start()) {
             String url = "https://127.0.0.1:" + server.port() + "/";
             Reply overTcp = Curl.get(H2, url);
             assertThat(overTcp.body()).isEqualTo("HTTP/2\n");
