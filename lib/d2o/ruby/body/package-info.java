@@ -1,4 +1,4 @@
-/** Bodies as a Fiber reads and writes them. */
+/** Bodies and hijacked connections, as a Fiber reads and writes them. */
 @NullMarked
 package d2o.ruby.body;
 

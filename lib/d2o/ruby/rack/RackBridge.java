@@ -6,6 +6,7 @@ import static org.jruby.api.Convert.asBoolean;
 import d2o.client.ClientOptions;
 import d2o.http.Target;
 import d2o.ruby.body.Backpressure;
+import d2o.ruby.body.HijackedIo;
 import d2o.ruby.interop.RubyStrings;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jruby.RubyClass;

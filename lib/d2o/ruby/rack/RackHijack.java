@@ -6,6 +6,7 @@ import d2o.http.Body;
 import d2o.http.Headers;
 import d2o.http.Response;
 import d2o.protocol.hijack.HijackRelay;
+import d2o.ruby.body.HijackedIo;
 import d2o.ruby.fiber.Job;
 import d2o.ruby.fiber.Waits;
 import d2o.ruby.interop.Blocks;

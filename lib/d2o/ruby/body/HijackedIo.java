@@ -1,4 +1,4 @@
-package d2o.ruby.rack;
+package d2o.ruby.body;
 
 import java.io.IOException;
 import java.nio.channels.SocketChannel;
@@ -21,7 +21,7 @@ public final class HijackedIo extends RubyIO {
     private final SocketChannel channel;
 
     /** Takes ownership of {@code channel}. */
-    HijackedIo(ThreadContext context, RubyClass type, SocketChannel channel) {
+    public HijackedIo(ThreadContext context, RubyClass type, SocketChannel channel) {
         super(context.runtime, type);
         this.channel = channel;
         OpenFile file = MakeOpenFile();
@@ -30,7 +30,7 @@ public final class HijackedIo extends RubyIO {
         binmode(context);
     }
 
-    static RubyClass define(ThreadContext context) {
+    public static RubyClass define(ThreadContext context) {
         return Define.defineModule(context, "H2O")
                 .defineClassUnder(
                         context, "HijackedIO", context.runtime.getIO(), ObjectAllocator.NOT_ALLOCATABLE_ALLOCATOR)
