@@ -17,6 +17,7 @@ describe H2O::EventStream do
 
   it "keeps line breaks inside the data" do
     _(events { _1.write("a\r\n\revent: b\n") }.body).must_equal "data: a\ndata: \ndata: event: b\ndata: \n\n"
+    _(events { _1 << "" << "xa\r"[1..] }.body).must_equal "data: \n\ndata: a\ndata: \n\n"
     _(events { _1.comment("a\ndata: b") }.body).must_equal ": a\n: data: b\n\n"
   end
 
@@ -24,6 +25,8 @@ describe H2O::EventStream do
     events do |stream|
       @errors = %i[event id].map { |field| _ { stream.write("a", field => "b\rdata: c") }.must_raise ArgumentError }
     end
+    events { |stream| @null = _ { stream.write("a", id: "b\0") }.must_raise ArgumentError }
+    _(@null.message).must_match(/the id must be one line/)
     _(@errors.last.message).must_equal 'the id must be one line, got "b\rdata: c"'
   end
 

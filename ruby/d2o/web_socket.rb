@@ -57,7 +57,9 @@ module H2O
     def utf8(text)
       raise TypeError, "expected a String, got #{text.class}" unless text.is_a?(String)
 
-      text = text.encoding == Encoding::BINARY ? text.dup.force_encoding("UTF-8") : text.encode("UTF-8")
+      # A copy would be checked anew for each member of a broadcast.
+      text = text.dup.force_encoding(Encoding::UTF_8) if text.encoding == Encoding::BINARY
+      text = text.encode(Encoding::UTF_8) unless text.encoding == Encoding::UTF_8
       text.valid_encoding? ? text : raise(ArgumentError, "the text is not valid UTF-8; send it with binary: true")
     end
 
