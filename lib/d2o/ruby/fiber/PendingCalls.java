@@ -46,6 +46,10 @@ public final class PendingCalls {
         open.remove(pendingCall);
     }
 
+    public boolean hasOtherThan(PendingCall pendingCall) {
+        return open.size() > (open.contains(pendingCall) ? 1 : 0);
+    }
+
     /** Safe on a Fiber. */
     PendingCalls shareWith(Job task) {
         jobs.add(task);

@@ -47,6 +47,7 @@ public final class FetchedResponse implements Fetcher.Listener, PendingCalls.Pen
     private @Nullable Body body;
     private @Nullable FiberBodyReader reader;
     private @Nullable Future<?> timer;
+    private boolean answered;
     private boolean unwanted;
     private boolean detached;
 
@@ -61,7 +62,7 @@ public final class FetchedResponse implements Fetcher.Listener, PendingCalls.Pen
     /** Takes ownership of the request's body. */
     public void start(Fetcher fetcher, Request request) {
         call = fetcher.fetch(loop, request, this);
-        if (pendingCalls != null && (!head.isDone() || (body != null && !detached))) pendingCalls.add(this);
+        if (pendingCalls != null && (!isSettled() || (body != null && !detached))) pendingCalls.add(this);
     }
 
     @Override
@@ -71,17 +72,21 @@ public final class FetchedResponse implements Fetcher.Listener, PendingCalls.Pen
 
     @Override
     public void onResponse(Response response) {
-        if (head.isDone()) {
+        if (isSettled()) {
             response.body().close(Failure.clientLeft());
             return;
         }
+        answered = true;
         body = response.body();
         ByteBuf whole =
                 !headRequest && body.length() > 0 && body.length() <= MAX_COPIED_BYTES ? body.takeWhole() : null;
         if (whole != null) copySmallBody(whole);
         else if (unwanted) detach();
         else keepForScript(body);
-        head.complete(response.withBody(Body.omitted(response.body().length())));
+        Response bare = response.withBody(Body.omitted(response.body().length()));
+        // The input at hand may hold the other responses too, and the Fiber then wakes once for all.
+        if (pendingCalls != null && pendingCalls.hasOtherThan(this)) loop.deferred().add(() -> head.complete(bare));
+        else head.complete(bare);
     }
 
     /** Waits for {@link #head}, on the Fiber. */
@@ -121,7 +126,7 @@ public final class FetchedResponse implements Fetcher.Listener, PendingCalls.Pen
 
     /** Stops the request, whose response is then {@code instead}, or else its body. */
     void cancel(Response instead) {
-        if (head.isDone()) {
+        if (isSettled()) {
             close(Failure.internal("it was cancelled"));
             return;
         }
@@ -144,6 +149,11 @@ public final class FetchedResponse implements Fetcher.Listener, PendingCalls.Pen
         detached = true;
         done();
         body = new HeapCopy(body).kept;
+    }
+
+    /** Whether there has been a response, or the request was given up. */
+    private boolean isSettled() {
+        return answered || head.isDone();
     }
 
     private void keepForScript(Body unread) {
