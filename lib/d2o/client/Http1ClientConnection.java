@@ -1,7 +1,5 @@
 package d2o.client;
 
-import static io.netty.handler.codec.http.HttpHeaderNames.CONTENT_LENGTH;
-import static io.netty.handler.codec.http.HttpHeaderNames.TRANSFER_ENCODING;
 import static java.util.Objects.requireNonNull;
 
 import d2o.codec.Http1Encoder;
@@ -24,7 +22,6 @@ import io.netty.handler.codec.http.HttpContent;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpObject;
 import io.netty.handler.codec.http.HttpResponse;
-import io.netty.handler.codec.http.HttpUtil;
 import io.netty.handler.codec.http.LastHttpContent;
 import io.netty.handler.ssl.SslCloseCompletionEvent;
 import io.netty.handler.ssl.SslHandler;
@@ -254,12 +251,14 @@ final class Http1ClientConnection extends ChannelInboundHandlerAdapter implement
             phase = Phase.BODY;
             // After an early answer, it is not known how much of the request the backend has read.
             reusable &= isKeptAlive(head, headers) && (requestSent || status < 300);
+            boolean coded = headers.contains("transfer-encoding");
+            // The parser has checked it, and left only one.
+            String stated = headers.get("content-length");
+            long length = stated == null || coded ? Body.UNKNOWN_LENGTH : Long.parseLong(stated);
             // A backend that states the length of what a 204 cannot have may yet send it, ahead of its next response.
-            if (status == 204 && HttpUtil.getContentLength(head, 0L) > 0) reusable = false;
-            boolean sized = headers.contains(CONTENT_LENGTH) && !headers.contains(TRANSFER_ENCODING);
-            endsWithConnection =
-                    !sized && !headers.contains(TRANSFER_ENCODING) && Response.allowsContent(status) && !asked.isHead();
-            call.onHead(status, headers, sized ? HttpUtil.getContentLength(head) : Body.UNKNOWN_LENGTH);
+            if (status == 204 && length > 0) reusable = false;
+            endsWithConnection = stated == null && !coded && Response.allowsContent(status) && !asked.isHead();
+            call.onHead(status, headers, length);
         }
     }
 
@@ -277,8 +276,8 @@ final class Http1ClientConnection extends ChannelInboundHandlerAdapter implement
         if (status < 100 || status > 999) return "status " + status;
         if (!head.protocolVersion().protocolName().equals("HTTP")) return "not HTTP";
         if (status == 101 && !request.headers().contains("upgrade")) return "an upgrade that was not asked for";
-        if (!headers.contains(TRANSFER_ENCODING)) return null;
-        List<String> codings = headers.tokens(TRANSFER_ENCODING);
+        if (!headers.contains("transfer-encoding")) return null;
+        List<String> codings = headers.tokens("transfer-encoding");
         boolean known = codings.size() == 1 && codings.getFirst().equalsIgnoreCase("chunked");
         return known ? null : "a transfer coding other than chunked";
     }

@@ -1,5 +1,7 @@
 package d2o.codec;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import d2o.http.FieldNames;
 import d2o.http.Headers;
 import io.netty.buffer.ByteBuf;
@@ -53,16 +55,10 @@ public final class Http1Encoder {
     }
 
     public Http1Encoder write(CharSequence octets) {
-        int count = octets.length();
-        int at = reserve(count);
-        byte[] out = bytes;
-        if (octets instanceof AsciiString ascii) {
-            System.arraycopy(ascii.array(), ascii.arrayOffset(), out, at, count);
-        } else {
-            String text = octets.toString();
-            for (int i = 0; i < count; i++) out[at + i] = AsciiString.c2b(text.charAt(i));
-        }
-        return this;
+        if (octets instanceof AsciiString ascii) return write(ascii.array(), ascii.arrayOffset(), ascii.length());
+        // Two bulk copies are quicker than a loop over the chars.
+        byte[] encoded = octets.toString().getBytes(ISO_8859_1);
+        return write(encoded, 0, encoded.length);
     }
 
     public Http1Encoder endLine() {
@@ -86,6 +82,12 @@ public final class Http1Encoder {
         ByteBuf buffer = allocator.ioBuffer(length + spare).writeBytes(bytes, 0, length);
         if (bytes.length > KEPT_BYTES) bytes = new byte[KEPT_BYTES];
         return buffer;
+    }
+
+    private Http1Encoder write(byte[] source, int offset, int count) {
+        int at = reserve(count);
+        System.arraycopy(source, offset, bytes, at, count);
+        return this;
     }
 
     private Http1Encoder write(char first, char second) {

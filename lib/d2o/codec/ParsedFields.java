@@ -29,7 +29,10 @@ public final class ParsedFields extends EmptyHttpHeaders {
         }
     };
 
-    private final Headers fields = new Headers();
+    /** What a browser sends, and what a proxy adds to that. */
+    private static final int USUAL_FIELDS = 16;
+
+    private final Headers fields = new Headers(USUAL_FIELDS);
 
     private ParsedFields() {}
 
@@ -78,7 +81,7 @@ public final class ParsedFields extends EmptyHttpHeaders {
 
     @Override
     public List<String> getAll(String name) {
-        return fields.contains(name) ? fields.getAll(name) : List.of();
+        return fields.getAll(name);
     }
 
     @Override

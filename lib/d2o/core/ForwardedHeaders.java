@@ -73,9 +73,9 @@ public final class ForwardedHeaders {
 
     private static boolean needsScreening(Headers headers) {
         for (int i = 0; i < headers.size(); i++) {
-            if (isClaim(headers.name(i)) || !FieldNames.isPlain(headers.name(i))) return true;
+            if (isClaim(headers.name(i))) return true;
         }
-        return false;
+        return !headers.areAllPlain();
     }
 
     private static String[][] byInitial(String[] names) {

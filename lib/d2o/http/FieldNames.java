@@ -73,19 +73,12 @@ public final class FieldNames {
 
     /** Removes each field that is not plain if the same name is also there in plain, or is one that frames a message. */
     public static Headers removeAliases(Headers headers) {
-        if (areAllPlain(headers)) return headers;
+        if (headers.areAllPlain()) return headers;
         Set<String> taken = new HashSet<>(Set.of("content-length", "transfer-encoding"));
         headers.forEach((name, _) -> {
             if (isPlain(name)) taken.add(fold(name));
         });
         return headers.removeIf(name -> !isPlain(name) && taken.contains(fold(name)));
-    }
-
-    public static boolean areAllPlain(Headers headers) {
-        for (int i = 0; i < headers.size(); i++) {
-            if (!isPlain(headers.name(i))) return false;
-        }
-        return true;
     }
 
     private static String fold(CharSequence name) {

@@ -17,11 +17,23 @@ import org.jspecify.annotations.Nullable;
 public final class Headers {
     private static final CharSequence[] NONE = {};
 
-    private CharSequence[] fields = NONE;
+    private CharSequence[] fields;
     private int size;
 
     /** The {@link #bit} of each name ever added. Most names that are asked for are absent, and fail here. */
     private long nameBits;
+
+    /** What {@link #areAllPlain} has found, until a field is added. */
+    private boolean knownToBePlain;
+
+    public Headers() {
+        fields = NONE;
+    }
+
+    /** With room for so many fields before it must grow. */
+    public Headers(int capacity) {
+        fields = new CharSequence[2 * capacity];
+    }
 
     public static boolean isValidName(CharSequence name) {
         return !name.isEmpty() && HttpHeaderValidationUtil.validateToken(name) == -1;
@@ -49,7 +61,17 @@ public final class Headers {
 
     /** Whether two names are the same but for case. */
     public static boolean same(CharSequence name, CharSequence other) {
-        return name.length() == other.length() && AsciiString.contentEqualsIgnoreCase(name, other);
+        if (name.length() != other.length()) return false;
+        // The usual pair, a parsed name and a literal, for which Netty's comparison has no loop of its own.
+        if (!(name instanceof AsciiString parsed && other instanceof String literal))
+            return AsciiString.contentEqualsIgnoreCase(name, other);
+        byte[] bytes = parsed.array();
+        for (int i = 0, offset = parsed.arrayOffset(); i < literal.length(); i++) {
+            char c = (char) (bytes[offset + i] & 0xff);
+            char wanted = literal.charAt(i);
+            if (c != wanted && AsciiString.toLowerCase(c) != AsciiString.toLowerCase(wanted)) return false;
+        }
+        return true;
     }
 
     /** A hash of a name's length and first letter, in either case. */
@@ -92,8 +114,11 @@ public final class Headers {
 
     /** The position of the first field with this name, or -1. */
     public int indexOf(CharSequence name) {
-        if ((nameBits & bit(name)) == 0) return -1;
-        for (int i = 0; i < size; i++) {
+        return (nameBits & bit(name)) == 0 ? -1 : indexOf(name, 0);
+    }
+
+    private int indexOf(CharSequence name, int from) {
+        for (int i = from; i < size; i++) {
             if (same(name(i), name)) return i;
         }
         return -1;
@@ -112,18 +137,12 @@ public final class Headers {
     /** The value of a field that has just one line, without a copy. Null if it has none, or several. */
     public @Nullable CharSequence sole(CharSequence name) {
         int first = indexOf(name);
-        if (first < 0) return null;
-        for (int i = first + 1; i < size; i++) {
-            if (same(name(i), name)) return null;
-        }
-        return value(first);
+        return first < 0 || indexOf(name, first + 1) >= 0 ? null : value(first);
     }
 
     public List<String> getAll(CharSequence name) {
         List<String> values = new ArrayList<>(1);
-        for (int i = 0; i < size; i++) {
-            if (same(name(i), name)) values.add(value(i).toString());
-        }
+        for (int i = indexOf(name); i >= 0; i = indexOf(name, i + 1)) values.add(value(i).toString());
         return values;
     }
 
@@ -139,12 +158,23 @@ public final class Headers {
     }
 
     public boolean hasToken(CharSequence name, String token) {
-        if (!contains(name)) return false;
-        CharSequence sole = sole(name);
+        int first = indexOf(name);
+        if (first < 0) return false;
+        String line = value(first).toString();
         // The usual single item is not worth splitting.
-        if (sole != null && sole.toString().indexOf(',') < 0)
-            return same(sole.toString().strip(), token);
+        if (line.indexOf(',') < 0 && indexOf(name, first + 1) < 0)
+            return line.strip().equalsIgnoreCase(token);
         return tokens(name).stream().anyMatch(token::equalsIgnoreCase);
+    }
+
+    /** Whether every name {@linkplain FieldNames#isPlain is plain}. Several steps of a request ask, and only one looks. */
+    public boolean areAllPlain() {
+        if (knownToBePlain) return true;
+        for (int i = 0; i < size; i++) {
+            if (!FieldNames.isPlain(name(i))) return false;
+        }
+        knownToBePlain = true;
+        return true;
     }
 
     public Headers add(CharSequence name, CharSequence value) {
@@ -152,6 +182,7 @@ public final class Headers {
         fields[2 * size] = name;
         fields[2 * size + 1] = value;
         nameBits |= bit(name);
+        knownToBePlain = false;
         size++;
         return this;
     }
@@ -182,18 +213,20 @@ public final class Headers {
     /** Makes one line of all that have this name, spelt as the first. */
     public Headers joinLines(CharSequence name) {
         int first = indexOf(name);
-        for (int i = size - 1; first >= 0 && i > first; i--) {
-            if (same(name(i), name)) return set(name(first), String.join(FieldNames.separator(name), getAll(name)));
-        }
-        return this;
+        if (first < 0 || indexOf(name, first + 1) < 0) return this;
+        return set(name(first), String.join(FieldNames.separator(name), getAll(name)));
     }
 
     public Headers remove(CharSequence name) {
-        int first = indexOf(name);
-        if (first < 0) return this;
-        int kept = first;
-        for (int i = first + 1; i < size; i++) {
-            if (!same(name(i), name)) move(i, kept++);
+        int found = indexOf(name);
+        if (found < 0) return this;
+        int kept = found;
+        while (found >= 0) {
+            int from = found + 1;
+            found = indexOf(name, from);
+            int run = (found < 0 ? size : found) - from;
+            System.arraycopy(fields, 2 * from, fields, 2 * kept, 2 * run);
+            kept += run;
         }
         size = kept;
         return this;
@@ -217,8 +250,8 @@ public final class Headers {
 
     /** False for the usual {@code connection: keep-alive}, which names only what goes anyway and is not worth splitting. */
     public boolean namesFieldsInConnection() {
-        for (int i = indexOf("connection"); i >= 0 && i < size; i++) {
-            if (same(name(i), "connection") && !isHopByHop(value(i))) return true;
+        for (int i = indexOf("connection"); i >= 0; i = indexOf("connection", i + 1)) {
+            if (!isHopByHop(value(i))) return true;
         }
         return false;
     }
@@ -232,6 +265,7 @@ public final class Headers {
         copy.fields = fields.clone();
         copy.size = size;
         copy.nameBits = nameBits;
+        copy.knownToBePlain = knownToBePlain;
         return copy;
     }
 

@@ -85,7 +85,8 @@ public final class FetchedResponse implements Fetcher.Listener, PendingCalls.Pen
         else keepForScript(body);
         Response bare = response.withBody(Body.omitted(response.body().length()));
         // The input at hand may hold the other responses too, and the Fiber then wakes once for all.
-        if (pendingCalls != null && pendingCalls.hasOtherThan(this)) loop.deferred().add(() -> head.complete(bare));
+        if (pendingCalls != null && pendingCalls.hasOtherThan(this))
+            loop.deferred().add(() -> head.complete(bare));
         else head.complete(bare);
     }
 

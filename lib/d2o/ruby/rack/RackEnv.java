@@ -61,7 +61,7 @@ final class RackEnv extends LazyHash {
     /** A header such as x_user has no key. Deleting HTTP_X_USER must remove it all the same, as a backend would take it for that. */
     @Override
     public IRubyObject delete(ThreadContext context, IRubyObject key, Block block) {
-        if (!FieldNames.areAllPlain(headers())) noteDeletion(key);
+        if (!headers().areAllPlain()) noteDeletion(key);
         return super.delete(context, key, block);
     }
 
