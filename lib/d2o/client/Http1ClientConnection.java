@@ -19,7 +19,6 @@ import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.socket.DuplexChannel;
 import io.netty.handler.codec.PrematureChannelClosureException;
 import io.netty.handler.codec.http.HttpContent;
-import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpObject;
 import io.netty.handler.codec.http.HttpResponse;
 import io.netty.handler.codec.http.LastHttpContent;
@@ -229,7 +228,7 @@ final class Http1ClientConnection extends ChannelInboundHandlerAdapter implement
                     return;
                 }
                 phase = Phase.COMPLETE;
-                trailers = last.trailingHeaders().isEmpty() ? null : copy(last.trailingHeaders());
+                trailers = ParsedFields.trailersOf(last);
                 decoder.expectNothing();
             }
             if (content.content().isReadable()) pass(call, content.content());
@@ -332,11 +331,5 @@ final class Http1ClientConnection extends ChannelInboundHandlerAdapter implement
         SslHandler tls = channel.pipeline().get(SslHandler.class);
         if (tls != null) tls.closeOutbound();
         else ((DuplexChannel) channel).shutdownOutput();
-    }
-
-    private static Headers copy(HttpHeaders fields) {
-        Headers headers = new Headers();
-        fields.iteratorCharSequence().forEachRemaining(field -> headers.add(field.getKey(), field.getValue()));
-        return headers;
     }
 }

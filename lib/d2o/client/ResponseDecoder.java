@@ -8,7 +8,6 @@ import d2o.codec.ParsedFields;
 import d2o.http.Request;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
-import io.netty.handler.codec.http.HttpDecoderConfig;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpMessage;
 import io.netty.handler.codec.http.HttpResponseDecoder;
@@ -33,8 +32,7 @@ final class ResponseDecoder extends HttpResponseDecoder {
     private boolean surplus;
 
     ResponseDecoder() {
-        super(new HttpDecoderConfig()
-                .setHeadersFactory(ParsedFields.FACTORY)
+        super(ParsedFields.decoderConfig()
                 .setMaxHeaderSize(MAX_HEAD_BYTES)
                 .setMaxChunkSize(Integer.MAX_VALUE)
                 // Lets fields end in a lone LF (RFC 9112, 2.2). The lines of chunks stay strict.

@@ -2,10 +2,12 @@ package d2o.codec;
 
 import d2o.http.Headers;
 import io.netty.handler.codec.http.EmptyHttpHeaders;
+import io.netty.handler.codec.http.HttpDecoderConfig;
 import io.netty.handler.codec.http.HttpHeaderValidationUtil;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpHeadersFactory;
 import io.netty.handler.codec.http.HttpMessage;
+import io.netty.handler.codec.http.LastHttpContent;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
@@ -17,28 +19,29 @@ import org.jspecify.annotations.Nullable;
  * parser uses to find where a body ends. Values are checked here, and names by {@link FieldNameCache}.
  */
 public final class ParsedFields extends EmptyHttpHeaders {
-    public static final HttpHeadersFactory FACTORY = new HttpHeadersFactory() {
-        @Override
-        public HttpHeaders newHeaders() {
-            return new ParsedFields();
-        }
-
-        @Override
-        public HttpHeaders newEmptyHeaders() {
-            return new ParsedFields();
-        }
-    };
-
     /** What a browser sends, and what a proxy adds to that. */
     private static final int USUAL_FIELDS = 16;
 
-    private final Headers fields = new Headers(USUAL_FIELDS);
+    private final Headers fields;
 
-    private ParsedFields() {}
+    private ParsedFields(int capacity) {
+        fields = new Headers(capacity);
+    }
 
-    /** The fields of a message whose parser was given {@link #FACTORY}. */
+    /** For a parser whose heads and trailers are then read with {@link #of} and {@link #trailersOf}. */
+    public static HttpDecoderConfig decoderConfig() {
+        return new HttpDecoderConfig()
+                .setHeadersFactory(new Factory(USUAL_FIELDS))
+                .setTrailersFactory(new Factory(0));
+    }
+
     public static Headers of(HttpMessage message) {
         return ((ParsedFields) message.headers()).fields;
+    }
+
+    /** Null if there are none. */
+    public static @Nullable Headers trailersOf(LastHttpContent last) {
+        return last.trailingHeaders().isEmpty() ? null : ((ParsedFields) last.trailingHeaders()).fields;
     }
 
     @Override
@@ -105,5 +108,17 @@ public final class ParsedFields extends EmptyHttpHeaders {
     @Override
     public Iterator<Map.Entry<String, String>> iterator() {
         return entries().iterator();
+    }
+
+    private record Factory(int capacity) implements HttpHeadersFactory {
+        @Override
+        public HttpHeaders newHeaders() {
+            return new ParsedFields(capacity);
+        }
+
+        @Override
+        public HttpHeaders newEmptyHeaders() {
+            return new ParsedFields(0);
+        }
     }
 }

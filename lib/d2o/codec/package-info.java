@@ -1,4 +1,4 @@
-/** The wire formats that the server and the client both write. */
+/** The wire formats that the server and the client both read and write. */
 @NullMarked
 package d2o.codec;
 

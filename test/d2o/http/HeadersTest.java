@@ -8,6 +8,8 @@ import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.constraints.Chars;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class HeadersTest {
     @Test
@@ -17,6 +19,21 @@ class HeadersTest {
         assertThat(headers.getAll("X-a")).containsExactly("1", "3");
         assertThat(headers).hasToString("X-A: 1\nb: 2\nx-a: 3\n");
         assertThat(headers.set("X-a", "4")).hasToString("b: 2\nX-a: 4\n");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"X-Name, x-nAME, true", "x-name, x-nane, false", "x^name, x~name, false", "x-name, x-nam, false"})
+    void findsANameWhetherItIsBytesOrChars(String name, String wanted, boolean found) {
+        AsciiString parsed = new AsciiString(":" + name).subSequence(1, name.length() + 1, false);
+        assertThat(new Headers().add(parsed, "").contains(wanted)).isEqualTo(found);
+        assertThat(new Headers().add(name, "").contains(AsciiString.of(wanted))).isEqualTo(found);
+    }
+
+    @Test
+    void noticesAnAliasThatIsAddedAfterTheNamesWereChecked() {
+        Headers headers = new Headers().add("x-user", "a");
+        assertThat(headers.areAllPlain()).isTrue();
+        assertThat(headers.copy().add("x_user", "b").areAllPlain()).isFalse();
     }
 
     @Test

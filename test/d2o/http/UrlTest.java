@@ -17,6 +17,7 @@ class UrlTest {
     @CsvSource(textBlock = """
             HTTP://Shop.Test,              http://shop.test/,             80
             https://a.test?q#top,          https://a.test/?q,             443
+            http://a.test#top/?q,          http://a.test/,                80
             http://a.test:/,               http://a.test/,                80
             http://[::1]:8080/a|b,         http://[::1]:8080/a|b,         8080
             http://[unix:/run/App.sock]/x, http://[unix:/run/App.sock]/x, 80

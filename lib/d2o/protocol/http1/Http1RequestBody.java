@@ -1,5 +1,6 @@
 package d2o.protocol.http1;
 
+import d2o.codec.ParsedFields;
 import d2o.core.Exchange;
 import d2o.http.Body;
 import d2o.http.Failure;
@@ -9,9 +10,7 @@ import d2o.http.Pipe;
 import d2o.protocol.wire.RequestRules;
 import d2o.protocol.wire.UploadRate;
 import io.netty.handler.codec.http.HttpContent;
-import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.LastHttpContent;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Moves a request's body from the connection into a pipe, no faster than it is read. */
@@ -86,7 +85,7 @@ final class Http1RequestBody implements Pipe.Source {
                 throw received > limit ? RequestRules.tooLarge() : RequestRules.malformed("malformed chunk");
             }
             pipe.write(piece.content());
-            if (piece instanceof LastHttpContent last) end(last.trailingHeaders());
+            if (piece instanceof LastHttpContent last) end(ParsedFields.trailersOf(last));
         }
         return fed;
     }
@@ -102,12 +101,8 @@ final class Http1RequestBody implements Pipe.Source {
         if (!pipe.isEnded()) session.advanceSoon();
     }
 
-    private void end(HttpHeaders fields) {
-        RequestRules.checkFieldCount(fields.size());
-        Headers trailers = new Headers();
-        for (Map.Entry<String, String> field : fields) {
-            if (FieldNames.isAllowedTrailer(field.getKey())) trailers.add(field.getKey(), field.getValue());
-        }
+    private void end(@Nullable Headers trailers) {
+        if (trailers != null) trailers.removeIf(name -> !FieldNames.isAllowedTrailer(name));
         transport.onBodyEnd();
         pipe.end(trailers);
     }

@@ -8,7 +8,6 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.handler.codec.DecoderException;
 import io.netty.handler.codec.DecoderResult;
 import io.netty.handler.codec.http.HttpContent;
-import io.netty.handler.codec.http.HttpDecoderConfig;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpMessage;
@@ -29,8 +28,7 @@ final class RequestParser extends HttpRequestDecoder {
     private int fields;
 
     RequestParser() {
-        super(new HttpDecoderConfig()
-                .setHeadersFactory(ParsedFields.FACTORY)
+        super(ParsedFields.decoderConfig()
                 .setMaxInitialLineLength(RequestRules.MAX_HEAD_BYTES)
                 .setMaxHeaderSize(RequestRules.MAX_HEAD_BYTES)
                 .setMaxChunkSize(Integer.MAX_VALUE)
