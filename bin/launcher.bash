@@ -143,6 +143,9 @@ choose_flags() {
   jvm_flags=("@$home/bin/jvm.options" -XX:+ExitOnOutOfMemoryError "-Dd2o.home=$home")
   # glibc would keep what the compiler has freed.
   [[ $OSTYPE != linux-gnu* ]] || jvm_flags+=(-XX:TrimNativeHeapInterval=5000)
+  # Huge pages save a few percent of a request's time. This is the mode in which Linux waits to be asked for them.
+  local huge_pages=/sys/kernel/mm/transparent_hugepage/enabled
+  [[ ! -r $huge_pages || $(<"$huge_pages") != *'[madvise]'* ]] || jvm_flags+=(-XX:+UseTransparentHugePages)
   name_cache "$classpath" || return 0
   if [[ -f $cache ]]; then
     # A JVM that rejects the cache runs without it, but would say so on standard output.

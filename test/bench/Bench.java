@@ -39,6 +39,9 @@ public final class Bench implements Callable<Integer> {
     @Option(names = "--chart", paramLabel = "FILE", description = "Draw the ratios to peers as an SVG image.")
     private Path chart;
 
+    @Option(names = "--warm-up-chart", paramLabel = "FILE", description = "Draw the warm-up of ruby-scripts likewise.")
+    private Path warmUpChart;
+
     @Option(
             names = {"-h", "--help"},
             usageHelp = true,
@@ -81,6 +84,7 @@ public final class Bench implements Callable<Integer> {
             }
         }
         if (chart != null) Files.writeString(chart, report.chart());
+        if (warmUpChart != null) Files.writeString(warmUpChart, report.warmUpChart());
         return report.passed() ? 0 : 1;
     }
 

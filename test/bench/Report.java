@@ -9,7 +9,8 @@ import java.util.Locale;
 public final class Report {
     private final PrintStream out;
     private final boolean quick;
-    private final List<Chart.Bar> bars = new ArrayList<>();
+    private final List<RatioChart.Bar> bars = new ArrayList<>();
+    private final List<WarmUpChart.Curve> curves = new ArrayList<>();
     private boolean passed = true;
 
     Report(PrintStream out, boolean quick) {
@@ -36,11 +37,20 @@ public final class Report {
     /** Judges d2o's rate against a peer's, and keeps it for the chart. */
     void ratio(String what, String peer, double value, double target) {
         atLeast(what + ", d2o to " + peer, value, target, "x");
-        bars.add(new Chart.Bar(what + ", to " + peer, value, target));
+        bars.add(new RatioChart.Bar(what + ", to " + peer, value, target));
     }
 
     String chart() {
-        return Chart.svg(bars);
+        return RatioChart.svg(bars);
+    }
+
+    /** Keeps the ratios to H2O in the steps after a start, for their chart. */
+    public void warmUp(String what, int stepSeconds, List<Double> ratios) {
+        curves.add(new WarmUpChart.Curve(what, stepSeconds, ratios));
+    }
+
+    String warmUpChart() {
+        return WarmUpChart.svg(curves);
     }
 
     void failure(String name, Throwable cause) {

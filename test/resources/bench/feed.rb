@@ -10,7 +10,7 @@ class Xml
   end
 
   def tag(name, text = nil, attributes = {})
-    opening = attributes.inject(name) { |all, (key, value)| "#{all} #{key}=\"#{escape(value)}\"" }
+    opening = name + attributes.map { |key, value| " #{key}=\"#{escape(value)}\"" }.join
     return line(text ? "<#{opening}>#{escape(text)}</#{name}>" : "<#{opening}/>") unless block_given?
 
     line("<#{opening}>")

@@ -47,7 +47,8 @@ class Quote
   end
 
   def offers(distance, grams)
-    SERVICES.map do |name, (factor, base)|
+    SERVICES.map do |name, terms|
+      factor, base = terms
       cents = (base + (Math.sqrt(grams) * factor * (1 + (distance / 250.0)))).round
       days = (distance / (150 * factor)).ceil + 1
       { "service" => name, "cents" => cents, "tax" => (cents * 0.19).floor, "days" => days }
