@@ -13,10 +13,10 @@ module H2O
     Slot = Struct.new(:lock, :client)
 
     # One call of +with+. Its slot is noted here under the pool's lock, so no interrupt can lose it.
-    class Turn
+    class Waiter
       attr_accessor :slot, :bell
     end
-    private_constant :Slot, :Turn
+    private_constant :Slot, :Waiter
 
     attr_reader :size
 
@@ -41,12 +41,12 @@ module H2O
       held = @slots.find { |slot| slot.lock.owned? }
       return yield held.client if held
 
-      turn = Turn.new
+      waiter = Waiter.new
       begin
-        slot = take(turn)
+        slot = take(waiter)
         slot.lock.synchronize { lend(slot, &) }
       ensure
-        uninterrupted { give_back(turn) }
+        uninterrupted { give_back(waiter) }
       end
     end
 
@@ -63,23 +63,23 @@ module H2O
     def seconds?(value) = value.is_a?(Numeric) && value >= 0
 
     # A slot is handed straight to the longest waiter, so that a busy Fiber cannot take it again and starve the rest.
-    def take(turn)
+    def take(waiter)
       uninterrupted do
         @lock.synchronize do
-          next if (turn.slot = @idle.pop)
-          turn.bell = Queue.new
-          @waiters << turn
+          next if (waiter.slot = @idle.pop)
+          waiter.bell = Queue.new
+          @waiters << waiter
         end
       end
-      turn.bell&.pop(timeout: @timeout)
-      turn.slot or raise Exhausted, "all #{@size} clients of the pool were busy for #{@timeout} s"
+      waiter.bell&.pop(timeout: @timeout)
+      waiter.slot or raise Exhausted, "all #{@size} clients of the pool were busy for #{@timeout} s"
     end
 
-    def give_back(turn)
+    def give_back(waiter)
       @lock.synchronize do
-        next @waiters.delete(turn) unless turn.slot
-        next @idle << turn.slot unless (waiter = @waiters.shift)
-        waiter.slot = turn.slot
+        next @waiters.delete(waiter) unless waiter.slot
+        next @idle << waiter.slot unless (waiter = @waiters.shift)
+        waiter.slot = waiter.slot
         waiter.bell << nil # Any other item would make the waiter look like a consumer of jobs, which a stop waits for.
       end
     end

@@ -86,7 +86,7 @@ public final class LogFile implements Service {
         }
     }
 
-    /** The lines of one turn of a loop go to the writer together, so that loops seldom meet at its queue. */
+    /** The lines of one round of a loop go to the writer together, so that loops seldom meet at its queue. */
     private final class Batch {
         private static final int FULL_BYTES = 16 * 1024;
 

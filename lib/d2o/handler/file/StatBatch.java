@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * Lets the requests of one loop turn share their {@code stat} calls. They wait until the turn has read them all, so
+ * Lets the requests of one round of a loop share their {@code stat} calls. They wait until it has read them all, so
  * every call comes after every request that relies on it, and none can see a file as it was before it arrived.
  */
 final class StatBatch {

@@ -92,7 +92,7 @@ public final class StreamSender extends ChannelOutboundHandlerAdapter {
         while (window > 0 && buffer.isWritable()) {
             Stream stream = priorities.next();
             if (stream == null) break;
-            takeTurn(stream);
+            sendNextFrame(stream);
         }
         context.flush();
     }
@@ -129,7 +129,7 @@ public final class StreamSender extends ChannelOutboundHandlerAdapter {
         connectionWriter.flushSoon();
     }
 
-    private void takeTurn(Stream stream) {
+    private void sendNextFrame(Stream stream) {
         Part part = requireNonNull(stream.unsent).element();
         int allowed = Math.min(FrameWriter.MAX_PAYLOAD, Math.min(window, stream.sendWindow));
         priorities.charge(stream, Math.min(allowed, part.content().readableBytes()));
