@@ -78,9 +78,9 @@ module H2O
     def give_back(waiter)
       @lock.synchronize do
         next @waiters.delete(waiter) unless waiter.slot
-        next @idle << waiter.slot unless (waiter = @waiters.shift)
-        waiter.slot = waiter.slot
-        waiter.bell << nil # Any other item would make the waiter look like a consumer of jobs, which a stop waits for.
+        next @idle << waiter.slot unless (successor = @waiters.shift)
+        successor.slot = waiter.slot
+        successor.bell << nil # Any other item would make it look like a consumer of jobs, which a stop waits for.
       end
     end
 
