@@ -182,7 +182,7 @@ final class Http1ClientConnection extends ChannelInboundHandlerAdapter implement
     public void channelReadComplete(ChannelHandlerContext context) {
         if (decoder.sawSurplus()) reusable = false;
         if (call == null && !reusable) close();
-        else if (call != null && phase == Phase.COMPLETE) complete(call);
+        else if (call != null && phase == Phase.COMPLETE) pool.loop().deferred().add(this::completeIfDue);
         else if (call != null) call.onPause();
     }
 
@@ -289,6 +289,11 @@ final class Http1ClientConnection extends ChannelInboundHandlerAdapter implement
     /** Borrows {@code bytes}. */
     private void pass(ClientCall call, ByteBuf bytes) {
         if (!call.onData(bytes.retain())) channel.config().setAutoRead(false);
+    }
+
+    /** The call may have been cancelled meanwhile, or completed as its connection closed. */
+    private void completeIfDue() {
+        if (call != null && phase == Phase.COMPLETE) complete(call);
     }
 
     /** Returns to the pool first, so that a listener's next request finds this connection. */

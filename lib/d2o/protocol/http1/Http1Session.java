@@ -42,6 +42,7 @@ public final class Http1Session extends ChannelInboundHandlerAdapter implements 
     private final ConnectionActivity activity;
     private final Deadline headDeadline;
     private final Deadline bodyDeadline;
+    private final Runnable catchUpTask = this::catchUp;
     private final RequestReader reader = new RequestReader();
     private final Channel channel;
     private final ConnectionWriter connectionWriter;
@@ -58,6 +59,7 @@ public final class Http1Session extends ChannelInboundHandlerAdapter implements 
     /** When the first byte of the head that is being read arrived; 0 between requests. */
     private long headBeganAt;
 
+    private boolean inputIsDeferred;
     private boolean advancing;
     private boolean draining;
     private boolean finished;
@@ -90,10 +92,10 @@ public final class Http1Session extends ChannelInboundHandlerAdapter implements 
             return;
         }
         connectionWriter.beginRead();
+        boolean wasIdle = requestCount > 0 && current == null && reader.unreadBytes() == 0;
         reader.append(context, (ByteBuf) bytes);
-        advance();
-        // Pipelined requests are to share this read's flush.
-        while (reader.unreadBytes() > 0 && peer.loop().deferred().runNow()) advance();
+        if (wasIdle) deferInput();
+        else advanceThroughPipeline();
     }
 
     @Override
@@ -117,6 +119,7 @@ public final class Http1Session extends ChannelInboundHandlerAdapter implements 
 
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+        catchUp();
         peer.report(cause);
         channel.close();
     }
@@ -138,6 +141,7 @@ public final class Http1Session extends ChannelInboundHandlerAdapter implements 
     public void drain() {
         draining = true;
         activity.markShuttingDown();
+        catchUp();
         if (current != null) current.closeUpgradedStream();
         else if (headBeganAt == 0) close(reader.unreadBytes() > 0);
     }
@@ -235,6 +239,31 @@ public final class Http1Session extends ChannelInboundHandlerAdapter implements 
         connectionWriter.reset();
     }
 
+    /** A loop reads all its sockets before it serves any, which keeps the code of each stage in the CPU's cache. */
+    private void deferInput() {
+        inputIsDeferred = true;
+        peer.loop().deferred().add(catchUpTask);
+        input.set(reader.heldBytes());
+    }
+
+    /** Serves the deferred input, if any. An event that came after it must not take effect first. */
+    private void catchUp() {
+        if (!inputIsDeferred) return;
+        inputIsDeferred = false;
+        try {
+            advance();
+        } catch (Throwable e) {
+            channel.pipeline().fireExceptionCaught(e);
+        }
+        if (reader.unreadBytes() > 0) peer.loop().execute(this::advanceThroughPipeline);
+    }
+
+    /** Pipelined requests are to share one flush. */
+    private void advanceThroughPipeline() {
+        advance();
+        while (reader.unreadBytes() > 0 && peer.loop().deferred().runNow()) advance();
+    }
+
     private boolean beginRequest() {
         if (reader.unreadBytes() == 0) return awaitInput();
         if (headBeganAt == 0 && !channel.isWritable()) return false;
@@ -326,6 +355,7 @@ public final class Http1Session extends ChannelInboundHandlerAdapter implements 
     }
 
     private void onInputEnd() {
+        catchUp();
         if (finished || isHalfClosed()) return;
         // Netty's TLS engines write nothing more once they have read a close_notify.
         SslHandler tls = channel.pipeline().get(SslHandler.class);

@@ -98,6 +98,19 @@ class HalfCloseTest {
     }
 
     @Test
+    void laterRequestsOfAConnectionAreAnsweredToo() {
+        try (var client = RawConnection.to(SERVER.port())) {
+            client.send(TransportFixture.get("/quick"));
+            assertThat(client.readReply().body()).isEqualTo("quick");
+            client.send(TransportFixture.get("/slow") + TransportFixture.get("/quick"));
+            client.shutdownOutput();
+            assertThat(client.readReply().body()).isEqualTo("slow ");
+            assertThat(client.readReply().body()).isEqualTo("quick");
+            assertThat(client.isClosedByPeer()).isTrue();
+        }
+    }
+
+    @Test
     void aProbeIsTheFirstByteOfTheHead() {
         RUBY.serve("$go = Queue.new; ->(env) { $go.pop; [200, {}, [H2O.client_left?.to_s]] }");
         try (var client = RUBY.open()) {
