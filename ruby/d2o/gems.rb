@@ -65,6 +65,7 @@ module H2O
       FOLLOWERS = {
         "concurrent/executor/java_executor_service" => "d2o/stock/concurrent",
         "json/common" => "d2o/compat/json",
+        "json/ext/generator" => "d2o/compat/json_generator",
         "json/ext/parser" => "d2o/stock/json",
         "openssl/buffering" => "d2o/stock/openssl",
         "rack" => "uri", # Rack 2's Lint counts on the server to have loaded it.
@@ -92,6 +93,6 @@ module H2O
     require "d2o/stock/socket" if defined?(::BasicSocket)
     require "d2o/stock/openssl" if defined?(::OpenSSL::Buffering)
     require "d2o/compat/json" if defined?(::JSON::ParserError)
-    require "d2o/stock/json" if defined?(::JSON::Ext)
+    %w[d2o/stock/json d2o/compat/json_generator].each { require _1 } if defined?(::JSON::Ext)
   end
 end
