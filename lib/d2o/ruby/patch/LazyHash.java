@@ -105,6 +105,12 @@ public abstract class LazyHash extends RubyHash {
         return used == null ? super.internalPutNoResize(key, value, mayExist) : set(key, value);
     }
 
+    /** Handlers often delete what a client must not send, and seldom find it. */
+    @Override
+    protected final RubyHashEntry internalDelete(IRubyObject key) {
+        return used != null && use(key) == NO_ENTRY ? NO_ENTRY : super.internalDelete(key);
+    }
+
     @Override
     protected final synchronized void op_asetForString(Ruby runtime, RubyString key, IRubyObject value) {
         // JRuby finds the entry and then writes to it, and no other thread may complete the Hash in between.

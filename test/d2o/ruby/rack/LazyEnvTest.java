@@ -52,6 +52,7 @@ public class LazyEnvTest {
               mruby.handler: |
                 lambda do |env|
                   env["PATH_INFO"]
+                  env.delete("HTTP_X_USER")
                   env["own"] = env.key?("HTTP_ACCEPT")
                   [200, {}, [Java::D2oRubyRack::LazyEnvTest.keysMadeIn(env)]]
                 end
