@@ -37,6 +37,9 @@ import org.jspecify.annotations.Nullable;
 public final class Http1Session extends ChannelInboundHandlerAdapter implements ProtocolSession {
     private static final int MAX_READ_AHEAD = 64 * 1024;
 
+    /** A longer read is the start of an upload. If it waited, the next read would have to be copied onto its end. */
+    private static final int MAX_DEFERRED_BYTES = 8 * 1024;
+
     private final Peer peer;
     private final RequestRules rules;
     private final ConnectionActivity activity;
@@ -94,7 +97,7 @@ public final class Http1Session extends ChannelInboundHandlerAdapter implements 
         connectionWriter.beginRead();
         boolean wasIdle = requestCount > 0 && current == null && reader.unreadBytes() == 0;
         reader.append(context, (ByteBuf) bytes);
-        if (wasIdle) deferInput();
+        if (wasIdle && reader.unreadBytes() < MAX_DEFERRED_BYTES) deferInput();
         else advanceThroughPipeline();
     }
 
