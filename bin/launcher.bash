@@ -10,6 +10,7 @@
 set -euo pipefail
 
 readonly MINIMUM_JDK=25
+readonly SIZES_THE_HEAP='-Xm[nsx]|RAM|HeapSize|NewSize|NewRatio|Use[A-Za-z0-9]+GC|VMOptionsFile|(^| )@'
 home=$(CDPATH='' cd -- "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 user_cache=${XDG_CACHE_HOME:-${HOME:-$home/target}/.cache}/d2o
 conda_prefix=$user_cache/openjdk-$MINIMUM_JDK
@@ -137,6 +138,19 @@ use_utf8() {
   [[ $OSTYPE == darwin* || $(locale charmap 2>/dev/null) == UTF-8 ]] || export LC_ALL=C.UTF-8
 }
 
+# Under a sudden load the collector would grow its young generation to several times what that load goes on to need.
+# This stops it at 64 MB for each of its threads, if the heap is the JVM's default and has more than that.
+limit_young_generation() {
+  local defaults threads limit
+  [[ ! "${JAVA_TOOL_OPTIONS:-} ${JDK_JAVA_OPTIONS:-} ${JAVA_OPTS:-} ${_JAVA_OPTIONS:-}" =~ $SIZES_THE_HEAP ]] || return 0
+  defaults=$(env -i "$JAVA_HOME/bin/java" -XX:+UseParallelGC -XX:-UsePerfData -XX:+PrintFlagsFinal -version 2>&1) || return 0
+  [[ $defaults =~ \ ParallelGCThreads\ +=\ ([0-9]+) ]] || return 0
+  threads=${BASH_REMATCH[1]}
+  limit=$(((threads < 2 ? 2 : threads) * 64 << 20))
+  [[ $defaults =~ \ MaxNewSize\ +=\ ([0-9]+) ]] && ((BASH_REMATCH[1] > limit)) || return 0
+  jvm_flags+=("-XX:MaxNewSize=$limit")
+}
+
 # Sets jvm_flags. Without a cache, starts making one for the next time; the subshell keeps that from being our child.
 choose_flags() {
   # jvm.options is also for programs that embed d2o, whose process is not ours to end.
@@ -146,6 +160,7 @@ choose_flags() {
   # Huge pages save a few percent of a request's time. This is the mode in which Linux waits to be asked for them.
   local huge_pages=/sys/kernel/mm/transparent_hugepage/enabled
   [[ ! -r $huge_pages || $(<"$huge_pages") != *'[madvise]'* ]] || jvm_flags+=(-XX:+UseTransparentHugePages)
+  limit_young_generation
   name_cache "$classpath" || return 0
   if [[ -f $cache ]]; then
     # A JVM that rejects the cache runs without it, but would say so on standard output.

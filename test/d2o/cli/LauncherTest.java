@@ -15,6 +15,8 @@ import java.util.List;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Runs the real scripts and the real pom in a checkout whose only sources are two tiny main classes. */
 class LauncherTest {
@@ -115,6 +117,26 @@ class LauncherTest {
         Result result = shell("PATH=; build target");
         assertThat(result.exitCode()).isOne();
         assertThat(result.stderr()).contains("Maven is needed").hasLineCount(1);
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "8g, 4, '', -XX:MaxNewSize=268435456",
+        "8g, 1, '', -XX:MaxNewSize=134217728",
+        "512m, 2, '', ''",
+        "8g, 4, -Xmx256m, ''"
+    })
+    void limitsTheYoungGenerationOfALargeDefaultHeap(String memory, int cores, String options, String expected)
+            throws IOException {
+        Path java = jdk("machine", "25").resolve("bin/java");
+        Files.deleteIfExists(java);
+        Files.writeString(
+                java,
+                "#!/bin/sh\nexec %s/bin/java -XX:MaxRAM=%s -XX:ActiveProcessorCount=%d \"$@\""
+                        .formatted(System.getProperty("java.home"), memory, cores));
+        String script =
+                "chmod +x machine/bin/java; JAVA_HOME=machine JAVA_OPTS=%s; jvm_flags=(); limit_young_generation; echo ${jvm_flags[*]}";
+        assertThat(shell(script.formatted(options)).orFail()).isEqualTo(expected + "\n");
     }
 
     private void printing(String expression) throws IOException {
