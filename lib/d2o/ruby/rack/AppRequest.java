@@ -105,12 +105,12 @@ public final class AppRequest {
     }
 
     /** @param what names it on the status page and in errors */
-    public RubyRequest start(Fetcher fetcher, Supplier<Body> body, String what) {
+    public PendingRequest start(Fetcher fetcher, Supplier<Body> body, String what) {
         FetchedResponse fetched = new FetchedResponse(job.loop(), job, request.isHead());
         Fetcher traced = CurrentSpan.within(job.span(), call.exchange(), fetcher);
         job.post(() -> fetched.start(traced, request.withBody(body.get())));
         RackBridge bridge = call.bridge();
-        return new RubyRequest(bridge.appRequestClass, bridge.appStreamClass, fetched, what, ", ");
+        return new PendingRequest(bridge.appRequestClass, bridge.appStreamClass, fetched, what, ", ");
     }
 
     private Request request(RequestSnapshot snapshot) {

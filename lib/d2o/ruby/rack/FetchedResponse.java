@@ -67,7 +67,7 @@ public final class FetchedResponse implements Fetcher.Listener, PendingCalls.Pen
 
     @Override
     public void onFailure(Failure failure) {
-        onResponse(RubyRequest.failed(failure.summary()));
+        onResponse(PendingRequest.failed(failure.summary()));
     }
 
     @Override

@@ -47,7 +47,7 @@ public final class HttpRequests {
         return start(context, args, UpstreamLibrary.upstreamsOf(context)::fetcher);
     }
 
-    public static RubyRequest start(ThreadContext context, IRubyObject[] args, Fetchers fetchers) {
+    public static PendingRequest start(ThreadContext context, IRubyObject[] args, Fetchers fetchers) {
         RackBridge bridge = RackBridge.of(context);
         Url url = UpstreamLibrary.parseUrl(context, args[0]);
         RubyHash options =
@@ -74,7 +74,7 @@ public final class HttpRequests {
             Request request = Request.of(method, url, headers, body.get()).withAuthority(authority);
             fetched.start(new LengthMeasuringFetcher(fetcher, _ -> {}), request);
         });
-        return new RubyRequest(
+        return new PendingRequest(
                 bridge.httpRequestClass, bridge.httpStreamClass, fetched, "http_request to " + url.origin(), "\n");
     }
 

@@ -49,9 +49,9 @@ public final class RackBridge {
         inputClass = define(context, h2o, "RackInput", RackInput.class);
         errorsClass = define(context, h2o, "ErrorStream", RackErrors.class);
         earlyHintsClass = define(context, h2o, "EarlyHints", EarlyHints.class);
-        httpRequestClass = define(context, h2o, "HttpRequest", RubyRequest.class);
+        httpRequestClass = define(context, h2o, "HttpRequest", PendingRequest.class);
         httpStreamClass = define(context, h2o, "HttpInputStream", ResponseStream.class);
-        appRequestClass = define(context, h2o, "AppRequest", RubyRequest.class);
+        appRequestClass = define(context, h2o, "AppRequest", PendingRequest.class);
         appStreamClass = define(context, h2o, "AppInputStream", ResponseStream.class);
         rubyHalf = h2o.defineModuleUnder(context, "Native")
                 .defineMethods(context, AppRequest.class)

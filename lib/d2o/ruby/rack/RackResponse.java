@@ -66,7 +66,7 @@ public final class RackResponse {
 
     /** What an app returned, as its status, headers and body. */
     public static RubyArray<?> triple(ThreadContext context, IRubyObject result) {
-        IRubyObject triple = result instanceof RubyRequest pending ? pending.join(context) : result;
+        IRubyObject triple = result instanceof PendingRequest pending ? pending.join(context) : result;
         if (!(triple instanceof RubyArray<?> parts) || parts.size() < 2 || parts.size() > 3) {
             String got = triple instanceof RubyArray<?> array
                     ? "an Array of " + array.size()

@@ -16,7 +16,7 @@ import d2o.ruby.interop.RubyStrings;
 import d2o.ruby.rack.HttpRequests;
 import d2o.ruby.rack.RackBridge;
 import d2o.ruby.rack.RackCall;
-import d2o.ruby.rack.RubyRequest;
+import d2o.ruby.rack.PendingRequest;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -38,7 +38,7 @@ public final class SpecRequest extends RubyObject {
     private static final String TIMEOUT = "d2o.timeout";
 
     private final Loop loop;
-    private final RubyRequest call;
+    private final PendingRequest call;
 
     /** Confined to the loop. */
     private @Nullable SpecTransport transport;

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 
 /** {@code H2O::HttpRequest} and {@code H2O::AppRequest}: a request that is under way. */
 @SuppressWarnings("serial")
-public final class RubyRequest extends RubyObject {
+public final class PendingRequest extends RubyObject {
     private final FetchedResponse fetched;
     private final RubyClass streamClass;
     private final String what;
@@ -22,7 +22,7 @@ public final class RubyRequest extends RubyObject {
     private @Nullable IRubyObject triple;
 
     /** @param separator joins the values of a repeated header */
-    RubyRequest(RubyClass type, RubyClass streamClass, FetchedResponse fetched, String what, String separator) {
+    PendingRequest(RubyClass type, RubyClass streamClass, FetchedResponse fetched, String what, String separator) {
         super(type.getRuntime(), type);
         this.fetched = fetched;
         this.streamClass = streamClass;
