@@ -1,4 +1,7 @@
 package bench;
+import static d2o.testing.Protocol.H2C;
+import static d2o.testing.Protocol.H2;
+import static d2o.testing.Protocol.HTTP1;
 
 import d2o.testing.Programs;
 import d2o.testing.Protocol;
@@ -56,7 +59,9 @@ public enum Load {
     /** h2load counts a status when the head arrives, and a success when the body is whole. */
     private static double rateOfH2load(String output) {
         double whole = Math.min(successesOfH2load(output), Figures.find("(\\d+) succeeded", output));
-        return whole / Figures.find("finished in ([\\d.]+)s", output);
+        // A run of one second can end a moment early, and its time is then given in milliseconds.
+boolean inMillis = output.matches("(?s).*finished in [\\d.]+ms.*");
+return whole / Figures.find("finished in ([\\d.]+)m?s", output) * (inMillis ? 1000 : 1);
     }
 
     private static double rateOfWrk(String output) {
