@@ -1,7 +1,5 @@
 package bench;
-import static d2o.testing.Protocol.H2C;
-import static d2o.testing.Protocol.H2;
-import static d2o.testing.Protocol.HTTP1;
+
 
 import d2o.testing.Programs;
 import d2o.testing.Protocol;
@@ -60,8 +58,8 @@ public enum Load {
     private static double rateOfH2load(String output) {
         double whole = Math.min(successesOfH2load(output), Figures.find("(\\d+) succeeded", output));
         // A run of one second can end a moment early, and its time is then given in milliseconds.
-boolean inMillis = output.matches("(?s).*finished in [\\d.]+ms.*");
-return whole / Figures.find("finished in ([\\d.]+)m?s", output) * (inMillis ? 1000 : 1);
+        boolean inMillis = output.matches("(?s).*finished in [\\d.]+ms.*");
+        return whole / Figures.find("finished in ([\\d.]+)m?s", output) * (inMillis ? 1000 : 1);
     }
 
     private static double rateOfWrk(String output) {
