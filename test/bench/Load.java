@@ -1,6 +1,5 @@
 package bench;
 
-
 import d2o.testing.Programs;
 import d2o.testing.Protocol;
 import java.time.Duration;
